@@ -1,0 +1,1 @@
+//! The API types that fleetwright serves, and their CRDs.

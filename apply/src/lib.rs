@@ -1,0 +1,1 @@
+//! Decode, compare, apply, prune and health-check Kubernetes manifests.

@@ -1,0 +1,1 @@
+//! The controllers of the resources.gardener.cloud API.

@@ -1,0 +1,1 @@
+//! The process that fleetwright's controllers live in.
