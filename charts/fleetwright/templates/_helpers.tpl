@@ -1,0 +1,68 @@
+{{- define "fleetwright.selector" -}}
+app.kubernetes.io/name: fleetwright
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "fleetwright.labels" -}}
+{{ include "fleetwright.selector" . }}
+app.kubernetes.io/part-of: fleetwright
+app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service | quote }}
+{{- end }}
+
+{{- define "fleetwright.serviceAccount" -}}
+{{ .Values.serviceAccount.name | default .Release.Name }}
+{{- end }}
+
+{{- define "fleetwright.image" -}}
+{{- with .Values.image -}}
+{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* Quotes an argument or variable so that Kubernetes expands no $(NAME) in it. */}}
+{{- define "fleetwright.literal" -}}
+{{ . | replace "$" "$$" | quote }}
+{{- end }}
+
+{{/* Whole seconds in a Go duration. Helm can parse one only by adding it to a date. */}}
+{{- define "fleetwright.seconds" -}}
+{{ mustToDate "2006-01-02Z07" "1970-01-01Z" | mustDateModify . | unixEpoch }}
+{{- end }}
+
+{{/*
+The enabled controllers, by name. Each has values under `controllers.<name>`, an entry in
+values.schema.json, and a template "fleetwright.controller.<name>" in controllers/ that gives:
+
+  crds     globs under files/crds
+  borrows  settings of other controllers that it reads, by controller
+  roles    each with `rules`, the `namespaces` they hold in (none: the whole cluster), and a `suffix`
+           for its name where there are several
+*/}}
+{{- define "fleetwright.controllers" -}}
+{{- $enabled := dict }}
+{{- range $name, $settings := .Values.controllers }}
+  {{- if $settings.enabled }}
+    {{- $controller := include (print "fleetwright.controller." $name) $ | fromYaml }}
+    {{- with $controller.Error }}{{ fail (printf "the template of controller %s: %s" $name .) }}{{ end }}
+    {{- $_ := set $enabled $name $controller }}
+  {{- end }}
+{{- end }}
+{{- toYaml $enabled }}
+{{- end }}
+
+{{/* Combinations that the schema cannot refuse with a useful message. */}}
+{{- define "fleetwright.validate" -}}
+{{- if not (regexMatch "^[a-z][-a-z0-9]*$" .Release.Name) }}
+  {{- fail "the release's name also names Services: start it with a letter and use no dots" }}
+{{- end }}
+{{- if not (include "fleetwright.controllers" . | fromYaml) }}
+  {{- fail "no controller is enabled: set controllers.<name>.enabled=true" }}
+{{- end }}
+{{- if and (not .Values.leaderElect.enabled) (gt (int .Values.replicas) 1) }}
+  {{- fail "without leader election every replica would write: set replicas=1 or leaderElect.enabled=true" }}
+{{- end }}
+{{- if and .Values.metrics.serviceMonitor.enabled (not .Values.metrics.enabled) }}
+  {{- fail "the ServiceMonitor has nothing to scrape: set metrics.enabled=true" }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,47 @@
+{{- define "fleetwright.controller.managed-resource" -}}
+{{- $settings := index .Values.controllers "managed-resource" }}
+crds: [resources/resources.gardener.cloud_managedresources.yaml]
+roles:
+  - namespaces: {{ toJson .Values.watchNamespaces }}
+    rules:
+      - apiGroups: [resources.gardener.cloud]
+        resources: [managedresources]
+        verbs: [get, list, watch, patch]
+      - apiGroups: [resources.gardener.cloud]
+        resources: [managedresources/status]
+        verbs: [patch]
+      # Patched only to remove a finalizer that gardener-resource-manager left.
+      - apiGroups: [""]
+        resources: [secrets]
+        verbs: [get, list, watch, patch]
+      - apiGroups: [""]
+        resources: [events]
+        verbs: [create, patch]
+  {{- if has $settings.clusterId (list "<cluster>" "<default>") }}
+  - suffix: cluster-identity
+    namespaces: [kube-system]
+    rules:
+      - apiGroups: [""]
+        resources: [configmaps]
+        resourceNames: [cluster-identity]
+        verbs: [get]
+  {{- end }}
+  {{- if not $settings.targetKubeconfig.secretName }}
+  - suffix: target
+    namespaces: {{ $settings.targetNamespaces | default .Values.watchNamespaces | toJson }}
+    rules:
+      # Read for the health and merge rules, whatever the bundles hold.
+      - apiGroups: [""]
+        resources: [pods, events]
+        verbs: [list, watch]
+      - apiGroups: [autoscaling]
+        resources: [horizontalpodautoscalers]
+        verbs: [list, watch]
+      - apiGroups: [autoscaling.k8s.io]
+        resources: [hvpas]
+        verbs: [list, watch]
+      {{- range $settings.rbac.targetRules }}
+      - {{ toJson . }}
+      {{- end }}
+  {{- end }}
+{{- end }}

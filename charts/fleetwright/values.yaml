@@ -1,0 +1,171 @@
+# `--instance` is the release's name and `--namespace` the release's namespace. Every other flag of
+# `fleetwright run` has a value here; `fleetwright run --help` explains them. Durations use Go's syntax.
+
+# Only enabled controllers get their CRDs and roles. A setting `fooBar` of controller `name` is the flag
+# `--name-foo-bar`.
+controllers:
+  managed-resource:
+    enabled: true
+    # Act on a CRD that something else installed. Stop gardener-resource-manager first.
+    takeOver: false
+    concurrency: 20
+    # The `spec.class` to serve; "*" serves all.
+    class: resources
+    # Prefix of the origin annotation: empty, a value, "<cluster>" or "<default>".
+    clusterId: ""
+    managedByLabel: gardener
+    alwaysUpdate: false
+    syncPeriod: 1m
+    # Namespaces that bundles may write to. Empty: `watchNamespaces` on the hub, all on a separate target.
+    targetNamespaces: []
+    # A Secret in the release's namespace that leads to a separate target cluster.
+    targetKubeconfig:
+      secretName: ""
+      key: kubeconfig
+    rbac:
+      # What bundles may hold when the hub is the target. The default makes whoever can write a
+      # ManagedResource an administrator of the target namespaces, or of the cluster.
+      targetRules:
+        - apiGroups: ["*"]
+          resources: ["*"]
+          verbs: ["*"]
+
+  # Works on managed-resource's `targetKubeconfig` and `targetNamespaces`, even when that is disabled.
+  garbage-collector:
+    enabled: false
+    concurrency: 4
+    syncPeriod: 1h
+    minimumAge: 10m
+
+# Namespaces whose objects the controllers serve. Empty: all. A list renders Roles instead of ClusterRoles.
+watchNamespaces: []
+
+crds:
+  # Installed CRDs are upgraded with the release and survive its removal. Only one release can own them.
+  install: true
+
+rbac:
+  create: true
+
+serviceAccount:
+  create: true
+  # Empty: the release's name.
+  name: ""
+  annotations: {}
+
+# A Secret in the release's namespace that leads to a hub other than the pod's own cluster. With it, the
+# chart grants nothing.
+kubeconfig:
+  secretName: ""
+  key: kubeconfig
+context: ""
+
+leaderElect:
+  enabled: true
+  leaseDuration: 15s
+  renewDeadline: 10s
+  retryPeriod: 2s
+  # Empty: the release's name.
+  resourceName: ""
+
+reconcileTimeout: 10m
+# The pod's grace period is this, plus `webhook.shutdownDelay`, plus 15 seconds.
+shutdownTimeout: 10s
+
+log:
+  format: json
+  level: info
+
+health:
+  port: 8081
+
+metrics:
+  enabled: true
+  port: 8080
+  # Needs the Prometheus Operator's CRDs.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: ""
+    scrapeTimeout: ""
+    relabelings: []
+    metricRelabelings: []
+
+webhook:
+  enabled: true
+  port: 9443
+  # Where the API server reaches the webhooks. Empty: the Service `<release>-webhook`.
+  url: ""
+  # A TLS Secret of your own, mounted as `--webhook-cert-path`. Empty: the manager issues and renews one.
+  certSecretName: ""
+  certValidity: 8760h
+  shutdownDelay: 5s
+
+image:
+  repository: fleetwright
+  # Empty: the chart's appVersion.
+  tag: ""
+  # Wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+# Lets one pod go at a time, so it never blocks a drain, even with one replica.
+podDisruptionBudget:
+  enabled: true
+
+resources:
+  requests:
+    cpu: 20m
+    memory: 64Mi
+
+# Timing only; the chart sets the paths and the port.
+livenessProbe:
+  periodSeconds: 10
+  timeoutSeconds: 5
+  failureThreshold: 6
+readinessProbe:
+  periodSeconds: 5
+  timeoutSeconds: 3
+  failureThreshold: 3
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# A constraint without a `labelSelector` selects this release's pods.
+topologySpreadConstraints:
+  - topologyKey: kubernetes.io/hostname
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+  - topologyKey: topology.kubernetes.io/zone
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+
+podLabels: {}
+podAnnotations: {}
+
+# For clusters reached through a kubeconfig. The pod's own API server is never proxied.
+proxy:
+  httpProxy: ""
+  httpsProxy: ""
+  noProxy: ""
+
+# Passed as written, so Kubernetes expands $(NAME) in the first two.
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
