@@ -1,0 +1,6 @@
+//! What the end-to-end tests share.
+#![allow(dead_code)]
+
+mod clusters;
+
+pub use clusters::*;

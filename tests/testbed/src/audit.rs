@@ -1,0 +1,153 @@
+//! Counts a user's requests from the outside, in the API server's audit log.
+//!
+//! The server logs each request, synchronously, before it handles it. So the log never lags: any request
+//! whose effect someone has seen is in it. Only the response code may arrive later.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+pub(crate) const POLICY: &str = "\
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [ResponseStarted]
+rules:
+  - level: None
+    users: [system:apiserver, system:kube-controller-manager]
+  - level: Metadata
+";
+
+#[derive(Clone)]
+pub struct AuditLog {
+    pub(crate) path: PathBuf,
+}
+
+/// A place in the log. The default is its beginning.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AuditMark(u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cost {
+    /// A dry run is a read too.
+    Read,
+    Write,
+    /// Watches, Leases and Events.
+    Uncounted,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct AuditedRequest {
+    /// Kubernetes' verb: `get`, `list`, `watch`, `create`, `update`, `patch`, `delete`, …
+    pub verb: String,
+    pub uri: String,
+    pub user_agent: String,
+    /// The plural; empty for discovery.
+    pub resource: String,
+    pub subresource: String,
+    pub namespace: String,
+    pub name: String,
+    /// `None` until the request has ended.
+    pub code: Option<u16>,
+}
+
+impl AuditedRequest {
+    pub fn cost(&self) -> Cost {
+        if self.verb == "watch" || matches!(self.resource.as_str(), "leases" | "events") {
+            Cost::Uncounted
+        } else if matches!(self.verb.as_str(), "get" | "list") || self.uri.contains("dryRun=") {
+            Cost::Read
+        } else {
+            Cost::Write
+        }
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.cost() == Cost::Read
+    }
+
+    pub fn is_write(&self) -> bool {
+        self.cost() == Cost::Write
+    }
+}
+
+impl fmt::Display for AuditedRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.verb, self.uri)?;
+        self.code.map_or(Ok(()), |code| write!(f, " -> {code}"))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    #[serde(rename = "auditID")]
+    audit_id: String,
+    stage: String,
+    verb: String,
+    #[serde(rename = "requestURI")]
+    uri: String,
+    #[serde(default)]
+    user_agent: String,
+    #[serde(default)]
+    object_ref: ObjectRef,
+    response_status: Option<ResponseStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ObjectRef {
+    resource: String,
+    subresource: String,
+    namespace: String,
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct ResponseStatus {
+    code: Option<u16>,
+}
+
+impl From<Entry> for AuditedRequest {
+    fn from(entry: Entry) -> Self {
+        let Entry { verb, uri, user_agent, object_ref, response_status, .. } = entry;
+        let ObjectRef { resource, subresource, namespace, name } = object_ref;
+        let code = response_status.and_then(|status| status.code);
+        Self { verb, uri, user_agent, resource, subresource, namespace, name, code }
+    }
+}
+
+impl AuditLog {
+    /// The present end of the log.
+    pub fn mark(&self) -> AuditMark {
+        AuditMark(std::fs::metadata(&self.path).map_or(0, |file| file.len()))
+    }
+
+    /// What `user` has begun since `mark`, in the order of arrival.
+    pub fn requests(&self, user: &str, mark: AuditMark) -> Result<Vec<AuditedRequest>> {
+        let mut file = File::open(&self.path).context("cannot open the audit log")?;
+        file.seek(SeekFrom::Start(mark.0))?;
+        let by_user = format!(r#""user":{{"username":{}"#, serde_json::Value::from(user));
+        let mut requests = Vec::new();
+        let mut unanswered = HashMap::new();
+        for line in BufReader::new(file).split(b'\n') {
+            let line = line?;
+            if !String::from_utf8_lossy(&line).contains(&by_user) {
+                continue;
+            }
+            // A line that is being written, now or when the mark was set, does not parse.
+            let Ok(entry) = serde_json::from_slice::<Entry>(&line) else { continue };
+            if entry.stage == "RequestReceived" {
+                unanswered.insert(entry.audit_id.clone(), requests.len());
+                requests.push(entry.into());
+            } else if let Some(index) = unanswered.remove(&entry.audit_id) {
+                requests[index] = entry.into();
+            }
+        }
+        Ok(requests)
+    }
+}

@@ -1,0 +1,123 @@
+//! A loopback TCP proxy that stands in for a failing network.
+
+use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Mode {
+    #[default]
+    Open,
+    Frozen,
+    Cut,
+    Ended,
+}
+
+#[derive(Default)]
+struct State {
+    mode: Mode,
+    sockets: Vec<Weak<TcpStream>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+pub struct Proxy {
+    address: SocketAddr,
+    shared: Arc<Shared>,
+}
+
+impl Proxy {
+    pub fn start(upstream: SocketAddr) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let proxy = Self { address: listener.local_addr()?, shared: Arc::default() };
+        let shared = proxy.shared.clone();
+        thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let mut state = shared.lock();
+                match state.mode {
+                    Mode::Ended => return,
+                    Mode::Cut => {}
+                    // A client that cannot be connected just sees its connection close.
+                    Mode::Open | Mode::Frozen => drop(connect(&shared, &mut state, client, upstream)),
+                }
+            }
+        });
+        Ok(proxy)
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Closes every connection, and each new one at once.
+    pub fn cut(&self) {
+        self.switch(Mode::Cut);
+    }
+
+    /// Keeps connections open but holds back their bytes until [`Self::restore`].
+    pub fn freeze(&self) {
+        self.switch(Mode::Frozen);
+    }
+
+    pub fn restore(&self) {
+        self.switch(Mode::Open);
+    }
+
+    fn switch(&self, mode: Mode) {
+        let mut state = self.shared.lock();
+        state.mode = mode;
+        if matches!(mode, Mode::Cut | Mode::Ended) {
+            for socket in state.sockets.drain(..).filter_map(|socket| socket.upgrade()) {
+                let _ = socket.shutdown(Shutdown::Both);
+            }
+        }
+        self.shared.changed.notify_all();
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.switch(Mode::Ended);
+        // Wakes the accepting thread.
+        let _ = TcpStream::connect(self.address);
+    }
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn forward(&self, mut from: &TcpStream, mut to: &TcpStream) {
+        let mut buffer = [0; 16 * 1024];
+        loop {
+            let length = from.read(&mut buffer).unwrap_or(0);
+            drop(self.changed.wait_while(self.lock(), |state| state.mode == Mode::Frozen));
+            if length == 0 || to.write_all(&buffer[..length]).is_err() {
+                let _ = to.shutdown(Shutdown::Both);
+                return;
+            }
+        }
+    }
+}
+
+fn connect(
+    shared: &Arc<Shared>,
+    state: &mut State,
+    client: TcpStream,
+    upstream: SocketAddr,
+) -> io::Result<()> {
+    let (client, server) = (Arc::new(client), Arc::new(TcpStream::connect(upstream)?));
+    for (from, to) in [(client.clone(), server.clone()), (server, client)] {
+        from.set_nodelay(true)?;
+        state.sockets.push(Arc::downgrade(&from));
+        let shared = shared.clone();
+        thread::spawn(move || shared.forward(&from, &to));
+    }
+    Ok(())
+}
