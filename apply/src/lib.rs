@@ -1,1 +1,4 @@
 //! Decode, compare, apply, prune and health-check Kubernetes manifests.
+
+pub mod decode;
+pub mod health;
