@@ -1,0 +1,231 @@
+//! What the values make of the chart. Needs no cluster.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use fleetwright_testbed::parse_yaml;
+use serde_json::{Value, json};
+
+use super::release::{CHART, Manifest, items, text};
+use crate::support::{BINARY, repository};
+
+fn fleetwright(arguments: &[&str]) -> String {
+    let output = Command::new(BINARY).args(arguments).env_clear().output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn chart_file(name: &str) -> Value {
+    parse_yaml(&std::fs::read_to_string(repository(CHART).join(name)).unwrap()).unwrap().remove(0)
+}
+
+/// The values that hold `value` at a dotted path.
+fn values_with(settings: impl IntoIterator<Item = (impl AsRef<str>, Value)>) -> Value {
+    let mut values = json!({});
+    for (path, value) in settings {
+        *path.as_ref().split('.').fold(&mut values, |values, key| &mut values[key]) = value;
+    }
+    values
+}
+
+fn selects(selector: &Value, object: &Value) -> bool {
+    selector.as_object().unwrap().iter().all(|(key, value)| &object["metadata"]["labels"][key] == value)
+}
+
+#[test]
+fn every_flag_of_run_is_a_value() {
+    let ours = |key: &str| format!("controllers.managed-resource.{key}");
+    let collector = |key: &str| format!("controllers.garbage-collector.{key}");
+    let top = str::to_owned;
+    let table = [
+        (top("kubeconfig.secretName"), json!("hub"), "--kubeconfig=/etc/fleetwright/kubeconfig/kubeconfig"),
+        (top("context"), json!("east"), "--context=east"),
+        (top("watchNamespaces"), json!(["a", "b"]), "--watch-namespaces=a,b"),
+        (top("leaderElect.enabled"), json!(false), "--leader-elect=false"),
+        (top("leaderElect.leaseDuration"), json!("31s"), "--leader-elect-lease-duration=31s"),
+        (top("leaderElect.renewDeadline"), json!("21s"), "--leader-elect-renew-deadline=21s"),
+        (top("leaderElect.retryPeriod"), json!("3s"), "--leader-elect-retry-period=3s"),
+        (top("leaderElect.resourceName"), json!("lock"), "--leader-elect-resource-name=lock"),
+        (top("reconcileTimeout"), json!("4m"), "--reconcile-timeout=4m"),
+        (top("shutdownTimeout"), json!("6s"), "--shutdown-timeout=6s"),
+        (top("log.format"), json!("text"), "--log-format=text"),
+        (top("log.level"), json!("debug"), "--log-level=debug"),
+        (top("health.port"), json!(1081), "--health-probe-bind-address=:1081"),
+        (top("metrics.port"), json!(1080), "--metrics-bind-address=:1080"),
+        (top("webhook.port"), json!(1443), "--webhook-bind-address=:1443"),
+        (top("webhook.url"), json!("https://hub.example"), "--webhook-url=https://hub.example"),
+        (
+            top("webhook.certSecretName"),
+            json!("tls"),
+            "--webhook-cert-path=/etc/fleetwright/webhook-cert-path",
+        ),
+        (top("webhook.certValidity"), json!("48h"), "--webhook-cert-validity=48h"),
+        (top("webhook.shutdownDelay"), json!("7s"), "--webhook-shutdown-delay=7s"),
+        (ours("takeOver"), json!(true), "--take-over=managed-resource"),
+        (ours("concurrency"), json!(2_000_000), "--managed-resource-concurrency=2000000"),
+        (ours("class"), json!("*"), "--managed-resource-class=*"),
+        (ours("clusterId"), json!("<default>"), "--managed-resource-cluster-id=<default>"),
+        (ours("managedByLabel"), json!("us"), "--managed-resource-managed-by-label=us"),
+        (ours("alwaysUpdate"), json!(true), "--managed-resource-always-update=true"),
+        (ours("syncPeriod"), json!("2m"), "--managed-resource-sync-period=2m"),
+        (ours("targetNamespaces"), json!(["c"]), "--managed-resource-target-namespaces=c"),
+        (
+            ours("targetKubeconfig"),
+            json!({"secretName": "target", "key": "value"}),
+            "--managed-resource-target-kubeconfig=/etc/fleetwright/managed-resource-target-kubeconfig/value",
+        ),
+        (collector("enabled"), json!(true), "--controllers=garbage-collector,managed-resource"),
+        (collector("concurrency"), json!(9), "--garbage-collector-concurrency=9"),
+        (collector("syncPeriod"), json!("2h"), "--garbage-collector-sync-period=2h"),
+        (collector("minimumAge"), json!("3h"), "--garbage-collector-minimum-age=3h"),
+    ];
+    let mut values = values_with(table.iter().map(|(path, value, _)| (path, value.clone())));
+    values["replicas"] = json!(1);
+    let manifest = Manifest::try_render("east", "hubs", &values).unwrap();
+
+    let mut expected = BTreeSet::from(["--instance=east", "--namespace=hubs"]);
+    expected.extend(table.iter().map(|(_, _, argument)| *argument));
+    assert_eq!(BTreeSet::from_iter(manifest.arguments().split_off(1)), expected);
+
+    let help = fleetwright(&["run", "--help"]);
+    // Descriptions are indented further than flags.
+    let flags = help.lines().filter_map(|line| line.strip_prefix("      --"));
+    let offered: BTreeSet<_> = flags.filter_map(|flag| flag.split([' ', '[', '=']).next()).collect();
+    assert_eq!(offered, expected.iter().filter_map(|argument| argument[2..].split('=').next()).collect());
+}
+
+#[test]
+fn each_controller_brings_the_crds_that_the_binary_prints_for_it() {
+    let defaults = chart_file("values.yaml");
+    let names: Vec<_> = defaults["controllers"].as_object().unwrap().keys().collect();
+    let mut seen = 0;
+    for name in &names {
+        let toggles =
+            names.iter().map(|other| (format!("controllers.{other}.enabled"), json!(other == name)));
+        let manifest = Manifest::render(&values_with(toggles));
+        let mut printed = parse_yaml(&fleetwright(&["crds", "--controllers", name])).unwrap();
+        for crd in &mut printed {
+            crd["metadata"]["annotations"]["helm.sh/resource-policy"] = json!("keep");
+        }
+
+        let rendered = manifest.all("CustomResourceDefinition");
+        assert_eq!(rendered.len(), printed.len(), "{name}");
+        assert!(printed.iter().all(|crd| rendered.contains(&crd)), "{name}");
+        seen += printed.len();
+    }
+    assert!(seen > 0);
+}
+
+#[test]
+fn the_chart_has_the_version_of_the_binary() {
+    let chart = chart_file("Chart.yaml");
+    assert_eq!([&chart["version"], &chart["appVersion"]], [env!("CARGO_PKG_VERSION"); 2]);
+}
+
+#[test]
+fn by_default_two_replicas_are_spread_probed_and_behind_a_budget() {
+    let manifest = Manifest::render(&json!({}));
+    let pod = manifest.pod();
+
+    assert_eq!(manifest.names("Deployment"), ["fleetwright"]);
+    assert_eq!(manifest.only("Deployment")["spec"]["replicas"], 2);
+    let budget = &manifest.only("PodDisruptionBudget")["spec"];
+    assert_eq!(budget["maxUnavailable"], 1);
+    assert!(selects(&budget["selector"]["matchLabels"], pod));
+    assert!(selects(&pod["spec"]["topologySpreadConstraints"][0]["labelSelector"]["matchLabels"], pod));
+    assert_eq!(
+        manifest.container()["livenessProbe"]["httpGet"],
+        json!({"path": "/healthz", "port": "health"})
+    );
+    assert_eq!(
+        manifest.container()["readinessProbe"]["httpGet"],
+        json!({"path": "/readyz", "port": "health"})
+    );
+    assert_eq!(manifest.names("Service"), ["fleetwright-metrics", "fleetwright-webhook"]);
+    for service in manifest.all("Service") {
+        assert!(selects(&service["spec"]["selector"], pod));
+        let target = &service["spec"]["ports"][0]["targetPort"];
+        assert!(items(&manifest.container()["ports"]).iter().any(|port| &port["name"] == target));
+    }
+    assert!(manifest.all("ServiceMonitor").is_empty());
+}
+
+#[test]
+fn the_grace_period_follows_the_shutdown_settings() {
+    let manifest =
+        Manifest::render(&json!({"shutdownTimeout": "1m30s", "webhook": {"shutdownDelay": "0.5m"}}));
+    assert_eq!(manifest.pod()["spec"]["terminationGracePeriodSeconds"], 90 + 30 + 15);
+}
+
+#[test]
+fn a_server_that_is_off_has_no_port_and_no_service() {
+    let manifest = Manifest::render(&json!({"metrics": {"enabled": false}, "webhook": {"enabled": false}}));
+
+    assert!(manifest.all("Service").is_empty());
+    assert_eq!(manifest.container()["ports"], json!([{"name": "health", "containerPort": 8081}]));
+    for argument in ["--metrics-bind-address=0", "--webhook-bind-address=0"] {
+        assert!(manifest.arguments().contains(&argument));
+    }
+}
+
+#[test]
+fn the_service_monitor_scrapes_only_the_metrics_service() {
+    let monitor = json!({"enabled": true, "interval": "45s", "labels": {"release": "prometheus"}});
+    let manifest = Manifest::render(&json!({"metrics": {"serviceMonitor": monitor}}));
+
+    let monitor = manifest.only("ServiceMonitor");
+    let mut services = manifest.all("Service");
+    services.retain(|service| selects(&monitor["spec"]["selector"]["matchLabels"], service));
+    let [service] = services[..] else { panic!("it selects {services:?}") };
+    let port = &service["spec"]["ports"][0];
+    assert_eq!(port["targetPort"], "metrics");
+    assert_eq!(
+        monitor["spec"]["endpoints"],
+        json!([{"port": port["name"], "path": "/metrics", "interval": "45s"}])
+    );
+    assert_eq!(monitor["metadata"]["labels"]["release"], "prometheus");
+}
+
+#[test]
+fn values_stay_text() {
+    let manifest = Manifest::try_render(
+        "no",
+        "010",
+        &json!({
+            "context": "a\"b\\c: #d\n---\n{{ .e }} $(HOME)",
+            "watchNamespaces": ["123", "null"],
+            "serviceAccount": {"name": "true"},
+            "proxy": {"httpProxy": "http://user:pa$$word@proxy.example"},
+        }),
+    )
+    .unwrap();
+
+    // Kubernetes reads `$$` as `$`.
+    assert!(manifest.arguments().contains(&"--context=a\"b\\c: #d\n---\n{{ .e }} $$(HOME)"));
+    assert_eq!(manifest.container()["env"][0]["value"], "http://user:pa$$$$word@proxy.example");
+    assert_eq!(manifest.names("Deployment"), ["no"]);
+    let namespaces = manifest.0.iter().filter_map(|object| object["metadata"].get("namespace")).map(text);
+    assert_eq!(BTreeSet::from_iter(namespaces), BTreeSet::from(["010", "123", "null"]));
+    let subject = json!({"kind": "ServiceAccount", "namespace": "010", "name": "true"});
+    assert_eq!(manifest.only("ClusterRoleBinding")["subjects"], json!([subject]));
+}
+
+#[test]
+fn typos_and_contradictions_are_refused_by_name() {
+    for (path, value, complaint) in [
+        ("replicaCount", json!(1), "replicaCount"),
+        ("controllers.managed-resources.enabled", json!(true), "managed-resources"),
+        ("controllers.managed-resource.clusterID", json!("a"), "clusterID"),
+        ("controllers.managed-resource.enabled", json!("false"), "enabled"),
+        ("controllers.garbage-collector.syncPeriod", json!("1d"), "syncPeriod"),
+        ("metrics.serviceMonitor.enable", json!(true), "enable"),
+        ("watchNamespaces", json!(["a,b"]), "watchNamespaces"),
+        ("controllers.managed-resource.enabled", json!(false), "no controller is enabled"),
+        ("leaderElect.enabled", json!(false), "set replicas=1"),
+        ("metrics", json!({"enabled": false, "serviceMonitor": {"enabled": true}}), "nothing to scrape"),
+    ] {
+        let error = Manifest::try_render("hub", "system", &values_with([(path, value)])).err();
+        let error = error.unwrap_or_else(|| panic!("{path} was accepted")).to_string();
+        assert!(error.contains(complaint), "{path}: {error}");
+    }
+}

@@ -1,0 +1,121 @@
+//! What the chart's ServiceAccount may do, as the API server sees it.
+
+use fleetwright_testbed::Client;
+use serde_json::{Value, json};
+
+use super::release::{Manifest, Release, text};
+use crate::support::{fresh_namespace, hub};
+
+struct Rights(Client);
+
+impl Rights {
+    fn of(mut values: Value) -> (Self, String) {
+        values["crds"] = json!({"install": false});
+        let release = Release::installed(hub(), &values);
+        (Self(release.account().client().unwrap()), release.namespace)
+    }
+
+    /// `request` is `VERB RESOURCE[.GROUP] [NAME]`. An empty namespace means all.
+    fn allow(&self, namespace: &str, request: &str) -> bool {
+        let words: Vec<_> = request.split(' ').collect();
+        let (resource, group) = words[1].split_once('.').unwrap_or((words[1], ""));
+        let attributes = json!({
+            "namespace": namespace,
+            "verb": words[0],
+            "group": group,
+            "resource": resource,
+            "name": words.get(2),
+        });
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1",
+            "kind": "SelfSubjectAccessReview",
+            "spec": {"resourceAttributes": attributes},
+        });
+        self.0.create(&review).unwrap()["status"]["allowed"] == true
+    }
+}
+
+#[test]
+fn only_enabled_controllers_have_roles() {
+    let components = |controllers: Value| {
+        let manifest = Manifest::render(&json!({"controllers": controllers}));
+        let roles = [manifest.all("ClusterRole"), manifest.all("Role")].concat();
+        let component =
+            |role: &&Value| text(&role["metadata"]["labels"]["app.kubernetes.io/component"]).to_owned();
+        let mut components: Vec<_> = roles.iter().map(component).collect();
+        components.sort_unstable();
+        components.dedup();
+        components
+    };
+    assert_eq!(components(json!({})), ["managed-resource", "manager"]);
+    assert_eq!(
+        components(json!({"managed-resource": {"enabled": false}, "garbage-collector": {"enabled": true}})),
+        ["garbage-collector", "manager"]
+    );
+}
+
+#[test]
+fn nothing_is_granted_without_rbac_or_with_a_hub_elsewhere() {
+    for values in [json!({"rbac": {"create": false}}), json!({"kubeconfig": {"secretName": "hub"}})] {
+        let manifest = Manifest::render(&values);
+        assert!(manifest.0.iter().all(|object| !text(&object["kind"]).contains("Role")), "{values}");
+    }
+}
+
+#[test]
+fn namespace_limits_leave_only_the_reading_of_crds_cluster_wide() {
+    let [watched, target] = [(); 2].map(|()| fresh_namespace(hub()));
+    let (rights, home) = Rights::of(json!({
+        "watchNamespaces": [watched],
+        "controllers": {
+            "managed-resource": {"targetNamespaces": [target]},
+            "garbage-collector": {"enabled": true},
+        },
+    }));
+
+    assert!(rights.allow("", "watch customresourcedefinitions.apiextensions.k8s.io"));
+    assert!(rights.allow(&watched, "watch managedresources.resources.gardener.cloud"));
+    assert!(rights.allow(&target, "create deployments.apps"));
+    assert!(!rights.allow("", "patch customresourcedefinitions.apiextensions.k8s.io"));
+    assert!(!rights.allow(&watched, "create deployments.apps"));
+    assert!(!rights.allow(&watched, "delete secrets"));
+    for namespace in ["", "default", &home] {
+        assert!(!rights.allow(namespace, "list secrets"));
+        assert!(!rights.allow(namespace, "list managedresources.resources.gardener.cloud"));
+    }
+}
+
+#[test]
+fn the_manager_may_change_only_its_own_lease_and_certificate() {
+    let watched = fresh_namespace(hub());
+    let (rights, home) =
+        Rights::of(json!({"watchNamespaces": [watched], "leaderElect": {"resourceName": "lock"}}));
+
+    assert!(rights.allow(&home, "update leases.coordination.k8s.io lock"));
+    assert!(rights.allow(&home, "update secrets fleetwright-webhook-tls"));
+    assert!(!rights.allow(&home, "update leases.coordination.k8s.io fleetwright"));
+    assert!(!rights.allow(&home, "get secrets other"));
+}
+
+#[test]
+fn a_separate_target_takes_the_target_rights_off_the_hub() {
+    let (rights, _) = Rights::of(json!({"controllers": {
+        "managed-resource": {"targetKubeconfig": {"secretName": "target"}},
+        "garbage-collector": {"enabled": true},
+    }}));
+
+    assert!(rights.allow("", "watch secrets"));
+    for request in ["create configmaps", "delete secrets", "list pods"] {
+        assert!(!rights.allow("default", request), "{request}");
+    }
+}
+
+#[test]
+fn target_rules_replace_the_right_to_everything() {
+    let rules = json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["*"]}]);
+    let (rights, _) =
+        Rights::of(json!({"controllers": {"managed-resource": {"rbac": {"targetRules": rules}}}}));
+
+    assert!(rights.allow("", "create configmaps"));
+    assert!(!rights.allow("default", "create deployments.apps"));
+}
