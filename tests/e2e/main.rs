@@ -3,3 +3,4 @@
 mod chart;
 mod support;
 mod testbed;
+mod yaml_parity;

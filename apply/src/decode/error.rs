@@ -73,6 +73,10 @@ pub(super) enum Cause {
     Separator,
     #[error("a second value follows the first; check the indentation, or put a --- line between them")]
     SecondValue,
+    #[error("--- separates documents only after a line feed; save the text with LF or CRLF line ends")]
+    LineEnds,
+    #[error("directives are not supported; remove the lines that start with %")]
+    Directive,
     #[error("a control character is not allowed here; escape it inside double quotes")]
     ControlCharacter,
     #[error("an alias has no anchor earlier in this document; quote a value that starts with *")]

@@ -1,5 +1,6 @@
 //! Parses one YAML document into a flat list of nodes, with scalars unresolved and aliases unexpanded.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 
@@ -72,7 +73,12 @@ pub(super) fn parse(document: &YamlDocument<'_>) -> Result<Tree, Failure> {
     }
     // Files joined by a script bring a byte-order mark each.
     let text = document.text.strip_prefix('\u{feff}').unwrap_or(document.text);
-    let marked = Marked::new(text).map_err(|cause| cause.at(document.line))?;
+    // kubectl drops one CR from each line before it parses, so CRLF converted twice is one line end.
+    let text = if text.contains("\r\r\n") { Cow::from(text.replace("\r\n", "\n")) } else { text.into() };
+    if let Some(offset) = leading_directive(&text) {
+        return Err(Cause::Directive.at(document.line + count_lines(&text[..offset])));
+    }
+    let marked = Marked::new(&text).map_err(|cause| cause.at(document.line))?;
     // kubectl ends every line, which shows in a final block scalar.
     let line_end: &[u8] = if text.ends_with('\n') { b"" } else { b"\n" };
     let mut parser = Parser::new();
@@ -88,6 +94,19 @@ pub(super) fn parse(document: &YamlDocument<'_>) -> Result<Tree, Failure> {
         size: TreeSize::default(),
     }
     .run(&mut parser)
+}
+
+/// A directive needs a `---` after it, where the text has been cut, so it can never work. The parser
+/// would find that out too, but only after comparing each directive with all the others.
+fn leading_directive(text: &str) -> Option<usize> {
+    let mut rest = text;
+    loop {
+        rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        if !rest.starts_with('#') {
+            return rest.starts_with('%').then_some(text.len() - rest.len());
+        }
+        rest = rest.split_once(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'])?.1;
+    }
 }
 
 struct Composer<'a> {
@@ -109,8 +128,11 @@ impl Composer<'_> {
                 // kubectl drops whatever follows. Unless `...` asked for that, it would be a silent loss.
                 EventData::DocumentEnd { implicit: true } => {
                     let rest = self.marked.text.get(event.start_mark.index as usize..).unwrap_or_default();
-                    let nothing_lost = rest.is_empty() || rest.starts_with('%');
-                    return if nothing_lost { Ok(self.tree) } else { Err(Cause::SecondValue.at(line)) };
+                    return match rest.as_bytes() {
+                        [] | [b'%', ..] => Ok(self.tree),
+                        [b'-', b'-', b'-', ..] => Err(Cause::LineEnds.at(line)),
+                        _ => Err(Cause::SecondValue.at(line)),
+                    };
                 }
                 data => self.add(data, line).map_err(|cause| cause.at(line))?,
             }
@@ -192,9 +214,6 @@ impl Composer<'_> {
             }
             "did not find expected alphabetic or numeric character" => {
                 (found, "malformed anchor or alias; quote a value that starts with & or *")
-            }
-            "did not find expected <document start>" | "found incompatible YAML document" => {
-                (began, "directives are not supported; remove the lines that start with %")
             }
             problem => (found, problem),
         };
