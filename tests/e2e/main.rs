@@ -1,6 +1,8 @@
 //! End-to-end tests: the real binary against a real API server.
 
 mod chart;
+mod garbage_collector;
+mod managed_resource;
 mod support;
 mod testbed;
 mod yaml_parity;

@@ -208,7 +208,7 @@ pub fn http_get(url: &str) -> Result<(u16, String), ApiError> {
     Ok((response.status().as_u16(), read(response.into_body())?))
 }
 
-fn agent_config() -> ConfigBuilder<AgentScope> {
+pub(crate) fn agent_config() -> ConfigBuilder<AgentScope> {
     Agent::config_builder()
         .proxy(None)
         .http_status_as_error(false)

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
 use crate::access::{Access, Credential};
 use crate::audit::{self, AuditLog};
-use crate::client::{Client, JSON, http_get};
+use crate::client::{Client, JSON, agent_config, http_get};
 use crate::pki::Authority;
 use crate::port::Port;
 use crate::process::{Process, Scratch};
@@ -35,7 +35,8 @@ pub struct ControlPlane {
     api_server: Process,
     _controller_manager: Option<Process>,
     _etcd: Process,
-    _ports: [Port; 3],
+    etcd_port: Port,
+    _other_ports: [Port; 2],
     authority: Authority,
     admin: Access,
     client: Client,
@@ -75,7 +76,8 @@ impl ControlPlane {
             api_server,
             _controller_manager: controller_manager,
             _etcd: etcd,
-            _ports: [etcd_port, peer_port, api_port],
+            etcd_port,
+            _other_ports: [peer_port, api_port],
             kubeconfig: admin.kubeconfig()?,
             authority,
             admin,
@@ -139,6 +141,17 @@ impl ControlPlane {
 
     pub fn create_namespace(&self, name: &str) -> Result<()> {
         self.client.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}))?;
+        Ok(())
+    }
+
+    /// Stores `object` straight in etcd under a key such as `secrets/<namespace>/<name>`. This is the
+    /// only way to an object with a past `creationTimestamp`.
+    pub fn plant(&self, key: &str, object: &Value) -> Result<()> {
+        let [key, value] =
+            [format!("/registry/{key}"), object.to_string()].map(|text| BASE64_STANDARD.encode(text));
+        let etcd = agent_config().http_status_as_error(true).build().new_agent();
+        let url = format!("http://{}/v3/kv/put", self.etcd_port.address());
+        etcd.post(url).send(json!({"key": key, "value": value}).to_string())?;
         Ok(())
     }
 

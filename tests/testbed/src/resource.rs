@@ -93,6 +93,10 @@ impl Resource {
         self.client.request("PATCH", &self.path_of(name)?, content_type, patch)
     }
 
+    pub fn replace_status(&self, object: &Value) -> Result<Value, ApiError> {
+        self.client.request("PUT", &format!("{}/status", self.path_of(name_of(object))?), JSON, object)
+    }
+
     /// Merges `status` into the object's status.
     pub fn patch_status(&self, name: &str, status: &Value) -> Result<Value, ApiError> {
         let path = format!("{}/status", self.path_of(name)?);
