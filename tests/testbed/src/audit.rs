@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -129,12 +129,21 @@ impl AuditLog {
 
     /// What `user` has begun since `mark`, in the order of arrival.
     pub fn requests(&self, user: &str, mark: AuditMark) -> Result<Vec<AuditedRequest>> {
+        self.requests_between(user, mark, AuditMark(u64::MAX))
+    }
+
+    pub fn requests_between(
+        &self,
+        user: &str,
+        mark: AuditMark,
+        end: AuditMark,
+    ) -> Result<Vec<AuditedRequest>> {
         let mut file = File::open(&self.path).context("cannot open the audit log")?;
         file.seek(SeekFrom::Start(mark.0))?;
         let by_user = format!(r#""user":{{"username":{}"#, serde_json::Value::from(user));
         let mut requests = Vec::new();
         let mut unanswered = HashMap::new();
-        for line in BufReader::new(file).split(b'\n') {
+        for line in BufReader::new(file.take(end.0.saturating_sub(mark.0))).split(b'\n') {
             let line = line?;
             if !String::from_utf8_lossy(&line).contains(&by_user) {
                 continue;

@@ -34,7 +34,7 @@ impl Options {
 pub struct ControlPlane {
     api_server: Process,
     _controller_manager: Option<Process>,
-    _etcd: Process,
+    etcd: Process,
     etcd_port: Port,
     _other_ports: [Port; 2],
     authority: Authority,
@@ -75,7 +75,7 @@ impl ControlPlane {
         Ok(Self {
             api_server,
             _controller_manager: controller_manager,
-            _etcd: etcd,
+            etcd,
             etcd_port,
             _other_ports: [peer_port, api_port],
             kubeconfig: admin.kubeconfig()?,
@@ -124,6 +124,10 @@ impl ControlPlane {
 
     pub fn api_server(&self) -> &Process {
         &self.api_server
+    }
+
+    pub fn etcd(&self) -> &Process {
+        &self.etcd
     }
 
     /// A place for files and processes that need not outlive the control plane.

@@ -1,0 +1,101 @@
+//! The bundle workload: ManagedResources that exist before the start, each with a Secret of ten objects.
+
+mod floor;
+mod objects;
+mod phases;
+mod upstream;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use fleetwright_testbed::{ControlPlane, Options};
+
+use crate::meter::Meter;
+use crate::report::{Report, Run};
+use crate::subject::{Recipe, Subject};
+use crate::workers::in_parallel;
+use crate::{Common, seconds};
+
+#[derive(Args)]
+pub struct Settings {
+    /// How many ManagedResources
+    #[arg(long, value_name = "COUNT", default_value = "1000")]
+    #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=50_000))]
+    bundles: usize,
+    /// What to measure. Converge and healthy also run when a later phase needs them
+    #[arg(long, value_delimiter = ',', default_value = "converge,healthy,rest,repair,restart,floor")]
+    phases: Vec<Phase>,
+    /// How long to observe the subject at rest
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "120")]
+    rest: Duration,
+    /// How long to observe it after a restart
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "45")]
+    restart: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Phase {
+    /// From the start of the process until every ResourcesApplied is True
+    Converge,
+    /// The driver marks the Deployments available, until every ResourcesHealthy is True
+    Healthy,
+    /// Nothing changes
+    Rest,
+    /// From sending an edit of a ConfigMap until a watch shows it reverted
+    Repair,
+    /// A new process finds everything in place
+    Restart,
+    /// A bare client makes only the necessary writes, on a control plane of its own
+    Floor,
+}
+
+impl Settings {
+    fn wants_any(&self, phases: &[Phase]) -> bool {
+        phases.iter().any(|phase| self.phases.contains(phase))
+    }
+}
+
+pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<()> {
+    let mut record = |subject, meter: Meter| {
+        let workload = format!("{} bundles", settings.bundles);
+        meter.into_rows().map(|phases| report.runs.push(Run { subject, workload, phases }))
+    };
+    let sides: [(_, Recipe); 2] =
+        [(&common.fleetwright, Subject::fleetwright), (&common.upstream, upstream::subject)];
+
+    let needs_subject = settings.phases.iter().any(|phase| *phase != Phase::Floor);
+    for (_, make_subject) in sides.iter().filter(|(binary, _)| needs_subject && binary.is_some()) {
+        let plane = prepare(common, settings)?;
+        let (mut subject, mut meter) = (make_subject(&plane, common)?, Meter::new(&plane));
+        eprintln!("Measuring {}", subject.name);
+        let outcome = phases::run(&plane, &mut subject, &mut meter, settings, common.timeout)
+            .map_err(|error| subject.explain(error));
+        subject.stop()?;
+        record(subject.name, meter)?;
+        outcome?;
+    }
+    if settings.wants_any(&[Phase::Floor]) {
+        let plane = prepare(common, settings)?;
+        let mut meter = Meter::new(&plane);
+        floor::run(&plane, &mut meter, settings.bundles)?;
+        record("A bare client", meter)?;
+    }
+    Ok(())
+}
+
+/// A fresh control plane that holds the bundles. Without kube-controller-manager, only the subject works.
+fn prepare(common: &Common, settings: &Settings) -> Result<ControlPlane> {
+    eprintln!("Starting a control plane with {} bundles", settings.bundles);
+    let plane = ControlPlane::start(&Options::default())?;
+    plane.install_crds(&common.crds)?;
+    plane.create_namespace(objects::SOURCE)?;
+    plane.create_namespace(objects::TARGET)?;
+    in_parallel(settings.bundles, |bundle| {
+        plane.client().create(&objects::secret(bundle)?)?;
+        plane.client().create(&objects::managed_resource(bundle))?;
+        Ok(())
+    })
+    .context("cannot create the bundles")?;
+    Ok(plane)
+}

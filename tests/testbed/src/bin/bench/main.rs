@@ -1,0 +1,100 @@
+//! The benchmarks. Run them with `scripts/bench`.
+//!
+//! A workload is a module that puts a [`subject`] through phases on a fresh control plane, and records
+//! each with a [`meter`]. The driver learns of progress from watches, so it adds almost no load.
+
+mod bundles;
+mod feed;
+mod meter;
+mod procfs;
+mod report;
+mod subject;
+mod workers;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, ValueEnum};
+
+use crate::report::Report;
+
+/// Measures fleetwright, or the controller that it replaces, on a real API server.
+#[derive(Parser)]
+#[command(bin_name = "scripts/bench")]
+struct Arguments {
+    #[arg(long, value_enum, default_value = "bundles")]
+    workload: Workload,
+    /// Also write the results, with each phase's requests by verb and resource, to this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Also print each phase's requests by verb and resource
+    #[arg(long)]
+    requests: bool,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten, next_help_heading = "Bundle workload")]
+    bundles: bundles::Settings,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Workload {
+    /// ManagedResources of ten objects each; upstream is gardener-resource-manager
+    Bundles,
+}
+
+/// What every workload reads.
+#[derive(Args)]
+struct Common {
+    /// Measure this fleetwright binary [default without --upstream: a release build]
+    #[arg(long, value_name = "PATH", value_parser = existing, required_unless_present = "upstream")]
+    fleetwright: Option<PathBuf>,
+    /// Measure this upstream binary. With --fleetwright too, one runs after the other
+    #[arg(long, value_name = "PATH", value_parser = existing)]
+    upstream: Option<PathBuf>,
+    /// The file or folder of CRDs that both sides get [default: the repository's]
+    #[arg(long, value_name = "PATH", value_parser = existing, hide_default_value = true)]
+    #[arg(default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../../crds"))]
+    crds: PathBuf,
+    /// Give up on a phase after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "600")]
+    timeout: Duration,
+    /// More flags for `fleetwright run`
+    #[arg(last = true)]
+    fleetwright_flags: Vec<String>,
+}
+
+fn existing(path: &str) -> std::io::Result<PathBuf> {
+    std::fs::canonicalize(path)
+}
+
+fn seconds(text: &str) -> Result<Duration, std::num::ParseIntError> {
+    text.parse::<u32>().map(|seconds| Duration::from_secs(seconds.into()))
+}
+
+fn main() -> ExitCode {
+    match run(&Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
+    ensure!(cfg!(target_os = "linux"), "the benchmark reads /proc, so it needs Linux");
+    let mut report = Report::new()?;
+    let outcome = match arguments.workload {
+        Workload::Bundles => bundles::run(&arguments.common, &arguments.bundles, &mut report),
+    };
+
+    // The phases before a failure are still worth reading.
+    print!("{}", report.markdown(arguments.requests));
+    if let Some(file) = &arguments.json {
+        std::fs::write(file, serde_json::to_string_pretty(&report)? + "\n")
+            .with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    outcome
+}

@@ -1,0 +1,92 @@
+//! The program under test, ours or upstream's, as a process that can be restarted.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use fleetwright_testbed::{Access, ControlPlane, Launch, Manager, PATIENCE, Port, http_get, wait_until};
+
+use crate::{Common, procfs};
+
+/// The name under which the audit log knows whatever is being measured.
+pub const USER: &str = "subject";
+
+/// Every subject has all rights, which also exempts it from the API server's flow control.
+pub fn access(plane: &ControlPlane) -> Result<Access> {
+    plane.user(USER, Some("system:masters"))
+}
+
+/// The loopback ports of a subject's servers.
+pub struct Ports {
+    pub health: Port,
+    pub metrics: Port,
+    pub webhook: Port,
+}
+
+impl Ports {
+    pub fn claim() -> Result<Self> {
+        Ok(Self { health: Port::claim()?, metrics: Port::claim()?, webhook: Port::claim()? })
+    }
+}
+
+/// Makes a subject, not yet started, for a control plane.
+pub type Recipe = fn(&ControlPlane, &Common) -> Result<Subject>;
+
+pub struct Subject {
+    pub name: &'static str,
+    launch: Launch,
+    ports: Ports,
+    running: Option<Manager>,
+}
+
+impl Subject {
+    pub fn new(name: &'static str, launch: Launch, ports: Ports) -> Self {
+        Self { name, launch, ports, running: None }
+    }
+
+    /// With its default flags, but for the addresses.
+    pub fn fleetwright(plane: &ControlPlane, common: &Common) -> Result<Self> {
+        let binary = common.fleetwright.as_ref().context("--fleetwright is not set")?;
+        let ports = Ports::claim()?;
+        let launch = Launch::run(binary, &access(plane)?.kubeconfig()?)
+            .args([format!("--health-probe-bind-address={}", ports.health.address())])
+            .args(&common.fleetwright_flags);
+        Ok(Self::new("fleetwright", launch, ports))
+    }
+
+    /// Returns once it is ready.
+    pub fn start(&mut self) -> Result<()> {
+        self.running = Some(self.launch.spawn()?);
+        let url = format!("http://{}/readyz", self.ports.health.address());
+        wait_until("it is ready", PATIENCE, || {
+            self.check().is_err() || matches!(http_get(&url), Ok((200, _)))
+        })?;
+        self.check()?;
+        ensure!(procfs::listens_on_loopback_only(self.id()?)?, "it listens on more than 127.0.0.1");
+        Ok(())
+    }
+
+    pub fn stop(&mut self) -> Result<()> {
+        if let Some(running) = &mut self.running {
+            running.stop()?;
+        }
+        self.running = None;
+        Ok(())
+    }
+
+    pub fn id(&self) -> Result<u32> {
+        Ok(self.running.as_ref().context("it has not started")?.process().id())
+    }
+
+    /// Fails once the process has ended, which is when it has no memory.
+    pub fn check(&self) -> Result<()> {
+        procfs::peak_mebibytes(self.id()?).map(drop).map_err(|_| anyhow!("{} has ended", self.name))
+    }
+
+    /// Adds the end of the log to an error.
+    pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        match &self.running {
+            Some(running) => {
+                anyhow!("{error:#}\n\nThe end of {}'s log:\n{}", self.name, running.process().log_tail())
+            }
+            None => error,
+        }
+    }
+}

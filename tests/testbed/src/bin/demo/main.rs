@@ -1,0 +1,126 @@
+//! The demo: a local hub, the manager, and one story for each controller. Run it with `scripts/demo`.
+//!
+//! A signal during start-up or a story just kills this process, and the testbed's watchdogs clean up.
+
+mod managed_resource;
+mod stage;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::Parser;
+use fleetwright_testbed::{ControlPlane, Launch, Manager, Options, Signal, tool_path};
+use nix::sys::signal::SigSet;
+
+use crate::stage::{Stage, quote};
+
+/// Each finds `examples/` applied and the manager running.
+const STORIES: &[fn(&Stage) -> Result<()>] = &[managed_resource::tell];
+
+/// Starts a local hub, runs the manager and shows it at work on examples/.
+#[derive(Parser)]
+#[command(bin_name = "scripts/demo", args_override_self = true)]
+struct Arguments {
+    /// The manager's binary
+    #[arg(long, value_name = "PATH")]
+    fleetwright: PathBuf,
+    /// Exit after the last step instead of staying up
+    #[arg(long)]
+    once: bool,
+}
+
+fn main() -> ExitCode {
+    match run(&Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
+    let binary = &arguments.fleetwright;
+    let binary = binary.canonicalize().with_context(|| format!("cannot find {}", binary.display()))?;
+    std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))?;
+
+    let stage = start_hub()?;
+    install_crds(&stage, &binary)?;
+    let mut manager = start_manager(&stage, &binary)?;
+    tell_stories(&stage).map_err(|error| {
+        anyhow!("{error:#}\n\nThe end of the manager's log:\n{}", manager.process().log_tail())
+    })?;
+
+    if !arguments.once {
+        stay_up(&stage, &manager)?;
+    }
+    let status = manager.stop()?;
+    ensure!(status.success(), "the manager ended with {status}:\n{}", manager.process().log_tail());
+    drop((manager, stage));
+    println!("\nThe manager and the hub have stopped, and their files are gone.");
+    Ok(())
+}
+
+fn start_hub() -> Result<Stage> {
+    stage::heading("Starting a hub");
+    // Kubernetes releases no kube-controller-manager for macOS.
+    let makes_pods = tool_path("kube-controller-manager").is_ok();
+    let controllers: &[&str] =
+        if makes_pods { &["deployment", "replicaset", "garbagecollector", "namespace"] } else { &[] };
+    let hub = ControlPlane::start(&Options::with_controllers(controllers))?;
+    println!("A real etcd and Kubernetes API server, at https://{}.", hub.admin().server);
+    println!("There are no nodes and no kubelet, so no container ever runs.");
+    Ok(Stage { hub, makes_pods })
+}
+
+fn install_crds(stage: &Stage, binary: &Path) -> Result<()> {
+    stage::heading("Installing the CRDs");
+    let mut crds = Launch::bare(binary).args(["crds"]).spawn()?;
+    ensure!(crds.wait()?.success(), "`fleetwright crds` failed: {}", crds.log());
+    stage.pipe_to_kubectl("fleetwright crds", &crds.log(), &["apply", "--server-side", "-f", "-"])?;
+
+    for crd in stage.hub.client().resource("apiextensions.k8s.io/v1", "CustomResourceDefinition").list()? {
+        let name = crd["metadata"]["name"].as_str().unwrap_or_default();
+        stage::wait("the CRD is served", || stage.hub.kubectl().run(["get", name]))?;
+    }
+    Ok(())
+}
+
+fn start_manager(stage: &Stage, binary: &Path) -> Result<Manager> {
+    stage::heading("Starting the manager");
+    stage::prompt("fleetwright run &  # with its servers on free loopback ports");
+    let manager = Launch::run(binary, stage.hub.kubeconfig()).start()?;
+    let report = stage::wait("the manager leads", || {
+        let (_, report) = manager.probe("/readyz?verbose")?;
+        ensure!(report.contains("(running)"), "{report}");
+        Ok(report)
+    })?;
+    stage::prompt(&format!("curl 'http://{}/readyz?verbose'", manager.address("health")?));
+    stage::output(&report);
+    Ok(manager)
+}
+
+fn tell_stories(stage: &Stage) -> Result<()> {
+    stage::heading("Applying the examples");
+    stage.kubectl(&["apply", "-R", "-f", "examples/"])?;
+    STORIES.iter().try_for_each(|tell| tell(stage))
+}
+
+fn stay_up(stage: &Stage, manager: &Manager) -> Result<()> {
+    let endings = SigSet::from_iter([Signal::SIGHUP, Signal::SIGINT, Signal::SIGTERM]);
+    endings.thread_block()?;
+
+    let word = |path: &Path| quote(&path.to_string_lossy());
+    let kubectl = tool_path("kubectl")?.canonicalize()?;
+    stage::heading("Your turn");
+    println!("In another terminal:\n");
+    println!("  export KUBECONFIG={}", word(stage.hub.kubeconfig()));
+    println!("  export PATH={}:\"$PATH\"  # for kubectl", word(kubectl.parent().unwrap_or(&kubectl)));
+    println!("  kubectl get managedresources");
+    println!("  tail -f {}  # the manager's log", word(manager.process().log_path()));
+    println!("  curl http://{}/metrics", manager.address("metrics")?);
+    println!("\nCtrl-C stops everything.");
+    endings.wait()?;
+    Ok(())
+}
