@@ -1,1 +1,5 @@
-//! The API types that fleetwright serves, and their CRDs.
+//! The API types that fleetwright serves, and their CRDs. Nothing here does I/O.
+
+#![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+pub mod resources;

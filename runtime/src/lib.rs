@@ -1,1 +1,34 @@
 //! The process that fleetwright's controllers live in.
+//!
+//! ```text
+//! manager ─┬─ servers    /metrics, /healthz, /readyz
+//!          ├─ webhook    TLS server and its certificates
+//!          ├─ leader     Lease ──opens and closes──▶ client's fence
+//!          └─ controller ── watch (caches) ──keys──▶ runner ──▶ reconcile ──▶ client, events
+//! ```
+
+#![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+pub mod client;
+pub mod cluster;
+pub mod controller;
+pub mod discovery;
+pub mod duration;
+pub mod events;
+mod key;
+mod leader;
+pub mod links;
+pub mod manager;
+pub mod metrics;
+pub mod options;
+pub mod runner;
+mod servers;
+mod supervisor;
+pub mod text;
+pub mod watch;
+mod webhook;
+
+pub use key::Key;
+
+/// The name under which our writes appear in `managedFields` and Events.
+pub const FIELD_MANAGER: &str = "fleetwright";

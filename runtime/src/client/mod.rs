@@ -1,0 +1,18 @@
+//! Talking to an API server.
+
+mod error;
+mod fence;
+mod kubeconfig;
+mod raw;
+mod resource;
+mod rest;
+mod stack;
+
+pub use error::ApiError;
+pub(crate) use fence::Fence;
+pub use kubeconfig::ConfigError;
+pub(crate) use kubeconfig::load_config;
+pub(crate) use raw::Fetched;
+pub use raw::RawObject;
+pub use resource::{Resource, split_api_version};
+pub use rest::{Query, Rest, Write};

@@ -1,0 +1,243 @@
+//! Single requests, on raw JSON.
+//!
+//! kube's `Api` has no deadline, and logs a response that it cannot decode in full, Secrets
+//! included. So we let kube build the requests, and read the responses here.
+
+use std::time::Duration;
+
+use http::Request;
+use kube::{
+    Client, Config,
+    api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams},
+    core::ObjectList,
+};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{ApiError, ConfigError, Fence, RawObject, Resource, stack};
+use crate::{FIELD_MANAGER, Key};
+
+/// A little over the server's own limit, so that its better explanation usually wins.
+const DEADLINE: Duration = Duration::from_secs(70);
+
+/// A connection to one API server. Cheap to clone.
+#[derive(Clone)]
+pub struct Rest {
+    pub(crate) client: Client,
+}
+
+/// Whether a write is stored.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Write {
+    /// It is.
+    Store,
+    /// It goes through defaulting, admission and validation, and is then dropped.
+    DryRun,
+}
+
+/// Which objects to list or watch, and how much of each.
+#[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
+pub struct Query {
+    pub(crate) labels: Option<String>,
+    pub(crate) fields: Option<String>,
+    pub(crate) metadata_only: bool,
+}
+
+impl Query {
+    /// Every object, whole.
+    pub fn all() -> Self {
+        Self::default()
+    }
+
+    /// Only those that match a label selector.
+    pub fn labels(self, selector: impl Into<String>) -> Self {
+        Self { labels: Some(selector.into()), ..self }
+    }
+
+    /// Only those that match a field selector.
+    pub fn fields(self, selector: impl Into<String>) -> Self {
+        Self { fields: Some(selector.into()), ..self }
+    }
+
+    /// Only their metadata.
+    pub fn metadata_only(self) -> Self {
+        Self { metadata_only: true, ..self }
+    }
+}
+
+impl Rest {
+    pub(crate) fn connect(config: &Config, fence: Option<Fence>) -> Result<Self, ConfigError> {
+        Ok(Self { client: stack::build(config, fence)? })
+    }
+
+    /// `None` if the object, or its kind, does not exist.
+    pub async fn get(&self, resource: &Resource, key: &Key) -> Result<Option<RawObject>, ApiError> {
+        let request = requests(resource, key)?.get(key.name(), &GetParams::default())?;
+        match self.object(request).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    /// Calls `each` on what matches in `namespace` (empty for all), holding one page at a time.
+    pub async fn list(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        query: &Query,
+        mut each: impl FnMut(RawObject) -> Result<(), ApiError>,
+    ) -> Result<(), ApiError> {
+        let requests = resource.requests(namespace);
+        let mut params = ListParams {
+            label_selector: query.labels.clone(),
+            field_selector: query.fields.clone(),
+            limit: Some(crate::watch::PAGE_SIZE),
+            ..ListParams::default()
+        };
+        loop {
+            let request =
+                if query.metadata_only { requests.list_metadata(&params) } else { requests.list(&params) };
+            let page: ObjectList<RawObject> = serde_json::from_str(&self.text(request?).await?)?;
+            page.items.into_iter().try_for_each(&mut each)?;
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Creates the object `key`.
+    pub async fn create(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        object: &impl Serialize,
+        write: Write,
+    ) -> Result<RawObject, ApiError> {
+        self.object(requests(resource, key)?.create(&post(write), serde_json::to_vec(object)?)?).await
+    }
+
+    /// Replaces an object, if its `resourceVersion` is still current.
+    pub async fn replace(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        object: &impl Serialize,
+        write: Write,
+    ) -> Result<RawObject, ApiError> {
+        self.object(requests(resource, key)?.replace(
+            key.name(),
+            &post(write),
+            serde_json::to_vec(object)?,
+        )?)
+        .await
+    }
+
+    /// Replaces a subresource.
+    pub async fn replace_subresource(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        subresource: &str,
+        object: &impl Serialize,
+    ) -> Result<RawObject, ApiError> {
+        let (params, body) = (post(Write::Store), serde_json::to_vec(object)?);
+        self.object(requests(resource, key)?.replace_subresource(subresource, key.name(), &params, body)?)
+            .await
+    }
+
+    /// Sends a JSON merge patch. A `metadata.resourceVersion` in it is a precondition.
+    pub async fn patch(&self, resource: &Resource, key: &Key, patch: &Value) -> Result<RawObject, ApiError> {
+        self.object(requests(resource, key)?.patch(key.name(), &merge_params(), &Patch::Merge(patch))?).await
+    }
+
+    /// The same, to the status subresource.
+    pub async fn patch_status(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        patch: &Value,
+    ) -> Result<RawObject, ApiError> {
+        let (requests, patch) = (requests(resource, key)?, Patch::Merge(patch));
+        self.object(requests.patch_subresource("status", key.name(), &merge_params(), &patch)?).await
+    }
+
+    /// Deletes exactly the object that was read: one that has changed since is a conflict, and one
+    /// that has gone is no error.
+    pub async fn delete(
+        &self,
+        resource: &Resource,
+        object: &RawObject,
+        propagation_policy: Option<kube::api::PropagationPolicy>,
+    ) -> Result<(), ApiError> {
+        let preconditions = Some(kube::api::Preconditions {
+            uid: Some(object.uid().to_owned()),
+            resource_version: Some(object.version().to_owned()),
+        });
+        let (key, params) =
+            (object.key(), DeleteParams { preconditions, propagation_policy, ..Default::default() });
+        match self.text(requests(resource, &key)?.delete(key.name(), &params)?).await {
+            Err(error) if !error.is_not_found() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Reads a path that is not an object, such as discovery. `None` if there is no such path.
+    pub(crate) async fn get_path<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, ApiError> {
+        let request =
+            Request::get(path).body(Vec::new()).map_err(|error| ApiError::Invalid(error.to_string()))?;
+        match self.text(request).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            text => Ok(Some(serde_json::from_str(&text?)?)),
+        }
+    }
+
+    async fn object(&self, request: Request<Vec<u8>>) -> Result<RawObject, ApiError> {
+        RawObject::new(self.text(request).await?)
+    }
+
+    async fn text(&self, request: Request<Vec<u8>>) -> Result<String, ApiError> {
+        let response = tokio::time::timeout(DEADLINE, self.client.request_text(request));
+        Ok(response.await.map_err(|_| ApiError::Timeout)??)
+    }
+}
+
+/// Refuses a name that would address something other than one object.
+fn requests(resource: &Resource, key: &Key) -> Result<kube::core::Request, ApiError> {
+    let is_segment = |text: &str| !matches!(text, "" | "." | "..") && !text.contains(['/', '%']);
+    if !is_segment(key.name()) || (resource.is_namespaced() && !is_segment(key.namespace())) {
+        let rule = "a name or namespace cannot be empty, \".\" or \"..\", or contain \"/\" or \"%\"";
+        return Err(ApiError::Invalid(rule.to_owned()));
+    }
+    Ok(resource.requests(key.namespace()))
+}
+
+fn post(write: Write) -> PostParams {
+    PostParams { dry_run: write == Write::DryRun, field_manager: Some(FIELD_MANAGER.to_owned()) }
+}
+
+fn merge_params() -> PatchParams {
+    PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PatchParams::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn path(namespace: &str, name: &str) -> Option<String> {
+        let key = Key::new(namespace, name);
+        let request =
+            requests(&Resource::secrets(), &key).ok()?.get(key.name(), &GetParams::default()).ok()?;
+        Some(request.uri().path().to_owned())
+    }
+
+    #[test]
+    fn a_name_addresses_one_object_or_nothing() {
+        assert_eq!(path("n", "a?b#c d").as_deref(), Some("/api/v1/namespaces/n/secrets/a%3Fb%23c%20d"));
+        for (namespace, name) in
+            [("n", ""), ("n", ".."), ("n", "a/status"), ("", "a"), ("..", "a"), ("a/b", "c")]
+        {
+            assert_eq!(path(namespace, name), None, "{namespace:?} {name:?}");
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! What a controller gives the manager, and what it gets.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use clap::{ArgMatches, Command};
+use futures::future::BoxFuture;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    client::{ConfigError, Fence, load_config},
+    cluster::{Cluster, Namespaces},
+    events::Recorder,
+    leader::Role,
+    manager::StartError,
+    runner::{Queue, Reconciler, Runner},
+    watch::Progress,
+};
+
+/// The label by which we know our own CRDs, however they were applied.
+pub const PART_OF: (&str, &str) = ("app.kubernetes.io/part-of", "fleetwright");
+
+/// A controller, or what is wrong with its flags.
+pub type Built = Result<Box<dyn Controller>, StartError>;
+
+/// One entry in the list of controllers.
+pub struct Definition {
+    /// Its name in `--controllers`.
+    pub name: &'static str,
+    /// Whether `*` includes it.
+    pub on_by_default: bool,
+    /// The CRDs that it serves. It runs only while they are installed.
+    pub crds: fn() -> Vec<CustomResourceDefinition>,
+    /// Adds its flags to `fleetwright run`.
+    pub flags: fn(Command) -> Command,
+    /// Reads its flags. An error ends the process, so this must not depend on any server.
+    pub build: for<'a> fn(&'a ArgMatches, &'a Hub) -> BoxFuture<'a, Built>,
+}
+
+impl Definition {
+    /// Its CRDs as we ship them.
+    pub fn labelled_crds(&self) -> Vec<CustomResourceDefinition> {
+        let mut crds = (self.crds)();
+        for crd in &mut crds {
+            crd.metadata.labels.get_or_insert_default().insert(PART_OF.0.to_owned(), PART_OF.1.to_owned());
+        }
+        crds
+    }
+}
+
+/// A configured controller.
+pub trait Controller: Send + Sync {
+    /// Starts its watches, and ends in [`Context::run`]. Called on every replica. The future is
+    /// dropped when its CRDs go, and a new one is asked for when they return.
+    fn run<'a>(&'a self, context: &'a Context) -> BoxFuture<'a, ()>;
+}
+
+/// What all controllers share.
+pub struct Hub {
+    /// The cluster that holds our APIs.
+    pub cluster: Cluster,
+    /// The namespaces that we serve there.
+    pub namespaces: Namespaces,
+    /// Writes Events there.
+    pub events: Recorder,
+    pub(crate) enabled: Vec<&'static str>,
+    pub(crate) fence: Fence,
+    pub(crate) role: watch::Receiver<Role>,
+    pub(crate) stop: CancellationToken,
+    pub(crate) reconcile_timeout: Duration,
+    pub(crate) others: Mutex<HashMap<PathBuf, Cluster>>,
+}
+
+impl Hub {
+    /// Whether `--controllers` turns that one on.
+    pub fn is_enabled(&self, controller: &str) -> bool {
+        self.enabled.contains(&controller)
+    }
+
+    /// Another cluster, from a kubeconfig file that the operator named. All who name the same file share it.
+    pub async fn connect(&self, kubeconfig: &Path) -> Result<Cluster, ConfigError> {
+        if let Some(cluster) = self.others.lock().get(kubeconfig) {
+            return Ok(cluster.clone());
+        }
+        let cluster = Cluster::connect(&load_config(Some(kubeconfig), None).await?, self.fence.clone())?;
+        Ok(self.others.lock().entry(kubeconfig.to_owned()).or_insert(cluster).clone())
+    }
+}
+
+/// One controller's handle on the manager.
+pub struct Context {
+    /// What it shares with the others.
+    pub hub: Arc<Hub>,
+    pub(crate) name: &'static str,
+    pub(crate) status: Arc<Status>,
+}
+
+impl Context {
+    /// A new, empty work queue.
+    pub fn queue(&self) -> Queue {
+        Queue::new(self.name)
+    }
+
+    /// Says, in the log and the probes, what the controller cannot start without.
+    pub fn waiting_for(&self, what: impl Into<String>) {
+        let what = what.into();
+        if self.status.waiting.lock().replace(what.clone()).as_ref() != Some(&what) {
+            tracing::warn!(controller = self.name, "waiting for {what}");
+        }
+    }
+
+    /// Works through `queue` whenever this replica leads, until the process stops. It starts once
+    /// each of `needs` has synced or failed: a namespace that cannot be read must not stall the others.
+    pub async fn run<R: Reconciler>(
+        &self,
+        reconciler: Arc<R>,
+        queue: Queue,
+        concurrency: usize,
+        needs: &[&Progress],
+    ) {
+        *self.status.needs.lock() = needs.iter().copied().cloned().collect();
+        *self.status.waiting.lock() = None;
+        let Hub { role, stop, reconcile_timeout, .. } = &*self.hub;
+        let synced = futures::future::join_all(needs.iter().map(|progress| progress.settled("")));
+        if stop.run_until_cancelled(synced).await.is_some() {
+            tracing::info!(controller = self.name, "started");
+            let (role, stop) = (role.clone(), stop.clone());
+            Runner { queue, concurrency, deadline: *reconcile_timeout, role, stop }.run(reconciler).await;
+        }
+    }
+}
+
+/// What a controller is doing, for the probes.
+pub(crate) struct Status {
+    waiting: Mutex<Option<String>>,
+    needs: Mutex<Vec<Progress>>,
+    role: watch::Receiver<Role>,
+}
+
+impl Status {
+    pub(crate) fn new(role: watch::Receiver<Role>) -> Self {
+        Self { waiting: Mutex::new(Some("the list of CRDs".to_owned())), needs: Mutex::default(), role }
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        let unmet = |progress: &Progress| match progress.now("") {
+            Some(Ok(())) => None,
+            Some(Err(error)) => Some(format!("a list of {}: {error}", progress.resource())),
+            None => Some(format!("a list of {}", progress.resource())),
+        };
+        match self.waiting.lock().clone().or_else(|| self.needs.lock().iter().find_map(unmet)) {
+            Some(what) => format!("waiting: {what}"),
+            None if *self.role.borrow() == Role::Standby => "standby".to_owned(),
+            None => "running".to_owned(),
+        }
+    }
+}

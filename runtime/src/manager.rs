@@ -1,0 +1,287 @@
+//! Starts every part of the process, and stops them in order.
+
+use std::{io, sync::Arc, time::Duration};
+
+use clap::ArgMatches;
+use serde::de::IgnoredAny;
+use tokio::{sync::watch, task::JoinSet, time::timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Key,
+    client::{ApiError, ConfigError, Fence, Rest, load_config},
+    cluster::{Cluster, Namespaces},
+    controller::{Context, Definition, Hub, Status},
+    events::Recorder,
+    leader::{Elector, Role},
+    options::Options,
+    servers::{self, Probes},
+    supervisor::{InstalledCrds, Supervisor},
+    webhook::{self, Serving, SharedCertificate},
+};
+
+const FIRST_CONTACT: Duration = Duration::from_secs(15);
+const EVENT_FLUSH: Duration = Duration::from_millis(250);
+const DELAY_IN_A_POD: Duration = Duration::from_secs(5);
+
+/// Why the manager cannot run. Each message is one line, with the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// A flag's value, or a combination of flags.
+    #[error("{0}")]
+    Flag(String),
+    /// The kubeconfig.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// A port.
+    #[error(
+        "the {server} server cannot listen on {address}: {cause}; choose another address with {flag}, or 0 for none"
+    )]
+    Listen {
+        /// Which server.
+        server: &'static str,
+        /// The flag that moves it.
+        flag: &'static str,
+        /// Where it was to listen.
+        address: String,
+        /// The system's answer.
+        cause: io::Error,
+    },
+    /// The hub did not answer, or did not accept us.
+    #[error("{server}: {cause}{}", if cause.status().is_none() { "; check that it is running, and that the kubeconfig has its address and CA" } else { "" })]
+    Contact {
+        /// Its URL.
+        server: String,
+        /// What happened.
+        cause: ApiError,
+    },
+    /// The Lease.
+    #[error("cannot use Lease {0}: {1}{advice}", advice = namespace_advice(.1))]
+    Lease(Key, ApiError),
+    /// The webhook certificate.
+    #[error("{0}")]
+    Certificate(String),
+    /// A part that should run for ever has ended.
+    #[error("the {0} stopped unexpectedly: {1}")]
+    Crashed(&'static str, String),
+}
+
+fn namespace_advice(error: &ApiError) -> &'static str {
+    if error.is_not_found() { "; create the namespace, or choose another with --namespace" } else { "" }
+}
+
+/// An enabled controller.
+pub struct Enabled {
+    /// Which.
+    pub definition: &'static Definition,
+    /// Whether it may act on CRDs that someone else installed.
+    pub take_over: bool,
+}
+
+type Tasks = JoinSet<Result<(), StartError>>;
+
+/// Runs `controllers` until `stop`. `flags` holds their own settings.
+pub async fn run(
+    options: Options,
+    controllers: Vec<Enabled>,
+    flags: &ArgMatches,
+    stop: CancellationToken,
+) -> Result<(), StartError> {
+    match stop.run_until_cancelled(Manager::start(&options, controllers, flags, &stop)).await {
+        Some(manager) => manager?.run(options.shutdown_timeout).await,
+        None => Ok(()),
+    }
+}
+
+struct Manager {
+    hub: Arc<Hub>,
+    controllers: JoinSet<()>,
+    /// Run until the process exits.
+    servers: Tasks,
+    /// Have something to finish first: the Lease and the webhook server.
+    lingering: Tasks,
+    release_lease: CancellationToken,
+}
+
+impl Manager {
+    async fn start(
+        options: &Options,
+        enabled: Vec<Enabled>,
+        flags: &ArgMatches,
+        stop: &CancellationToken,
+    ) -> Result<Self, StartError> {
+        options.election.check().map_err(StartError::Flag)?;
+        let config = load_config(options.kubeconfig.as_deref(), options.context.as_deref()).await?;
+        let metrics = servers::listen("metrics", "--metrics-bind-address", options.metrics_bind_address)?;
+        let health =
+            servers::listen("health", "--health-probe-bind-address", options.health_probe_bind_address)?;
+        let webhooks = servers::listen("webhook", "--webhook-bind-address", options.webhook.bind_address)?;
+
+        let (fence, role) = (Fence::default(), watch::Sender::new(Role::Standby));
+        let (cluster, unfenced) = (Cluster::connect(&config, fence.clone())?, Rest::connect(&config, None)?);
+        let identity = identity();
+        let hub = Arc::new(Hub {
+            events: Recorder::start(cluster.rest().clone(), identity.clone()),
+            cluster,
+            namespaces: Namespaces::only(&options.watch_namespaces),
+            enabled: enabled.iter().map(|controller| controller.definition.name).collect(),
+            fence: fence.clone(),
+            role: role.subscribe(),
+            stop: stop.clone(),
+            reconcile_timeout: options.reconcile_timeout,
+            others: parking_lot::Mutex::default(),
+        });
+        let mut built = Vec::new();
+        for Enabled { definition, .. } in &enabled {
+            built.push((definition.build)(flags, &hub).await?);
+        }
+        // Discovery is open to everyone who can log in, so this tests the address, CA and credentials.
+        let contact = timeout(FIRST_CONTACT, unfenced.get_path::<IgnoredAny>("/api")).await;
+        let server = config.cluster_url.to_string();
+        contact.unwrap_or(Err(ApiError::Timeout)).map_err(|cause| StartError::Contact { server, cause })?;
+
+        let mut manager = Self {
+            hub,
+            controllers: JoinSet::new(),
+            servers: Tasks::new(),
+            lingering: Tasks::new(),
+            release_lease: CancellationToken::new(),
+        };
+        let instance =
+            Key::new(options.namespace.as_ref().unwrap_or(&config.default_namespace), &options.instance);
+        let webhook =
+            webhooks.map(|port| manager.serve_webhooks(port, options, &instance, &unfenced)).transpose()?;
+        if options.election.enabled {
+            let lease = Key::new(
+                instance.namespace(),
+                options.election.resource_name.as_deref().unwrap_or(instance.name()),
+            );
+            let (cluster, timing) = (&manager.hub.cluster, options.election.clone());
+            let elector = Elector::new((cluster, unfenced), lease.clone(), identity, timing, (fence, role));
+            let election = elector.run(manager.release_lease.clone());
+            manager
+                .lingering
+                .spawn(async { election.await.map_err(|cause| StartError::Lease(lease, cause)) });
+        } else {
+            fence.open();
+            role.send_replace(Role::Leader(0));
+            manager.servers.spawn(async move {
+                role.closed().await;
+                Ok(())
+            });
+        }
+        let probes = Probes { controllers: manager.supervise(enabled, built), webhook, stop: stop.clone() };
+        for (name, port, routes) in
+            [("metrics", metrics, servers::metrics_routes()), ("health", health, probes.routes())]
+        {
+            if let Some(port) = port {
+                manager.servers.spawn(async move {
+                    servers::serve(name, port, routes).await.map_err(crashed("server"))
+                });
+            }
+        }
+        tracing::info!(
+            version = env!("CARGO_PKG_VERSION"),
+            controllers = manager.hub.enabled.join(","),
+            "connected to {}",
+            config.cluster_url
+        );
+        Ok(manager)
+    }
+
+    fn serve_webhooks(
+        &mut self,
+        port: std::net::TcpListener,
+        options: &Options,
+        instance: &Key,
+        unfenced: &Rest,
+    ) -> Result<Serving, StartError> {
+        let serving = Serving::default();
+        if let Some(folder) = &options.webhook.cert_path {
+            let follow = webhook::follow_files(folder.clone(), serving.clone())
+                .map_err(|cause| StartError::Certificate(format!("--webhook-cert-path: {cause}")))?;
+            self.servers.spawn(async {
+                follow.await;
+                Ok(())
+            });
+        } else {
+            let shared = SharedCertificate::new(
+                (&self.hub.cluster, unfenced.clone()),
+                instance,
+                &options.webhook,
+                serving.clone(),
+            );
+            self.servers.spawn(async {
+                let (secret, cause) = (shared.key.clone(), shared.run().await);
+                let advice = if let webhook::CertificateError::Api(error) = &cause {
+                    namespace_advice(error)
+                } else {
+                    ""
+                };
+                Err(StartError::Certificate(format!(
+                    "cannot keep the webhook certificate in Secret {secret}: {cause}{advice}"
+                )))
+            });
+        }
+        let in_a_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
+        let delay =
+            options.webhook.shutdown_delay.unwrap_or(if in_a_pod { DELAY_IN_A_POD } else { Duration::ZERO });
+        let server = webhook::serve(port, serving.clone(), self.hub.stop.clone(), delay);
+        self.lingering.spawn(async { server.await.map_err(crashed("webhook server")) });
+        Ok(serving)
+    }
+
+    fn supervise(
+        &mut self,
+        enabled: Vec<Enabled>,
+        built: Vec<Box<dyn crate::controller::Controller>>,
+    ) -> Vec<(&'static str, Arc<Status>)> {
+        let crds_of = |controller: &Enabled| -> Vec<String> {
+            (controller.definition.crds)().into_iter().filter_map(|crd| crd.metadata.name).collect()
+        };
+        let crds: Vec<Vec<String>> = enabled.iter().map(crds_of).collect();
+        let installed = Arc::new(InstalledCrds::watch(&self.hub.cluster, crds.concat()));
+        let spawn = |((Enabled { definition, take_over }, controller), crds)| {
+            let status = Arc::new(Status::new(self.hub.role.clone()));
+            let context = Context { hub: self.hub.clone(), name: definition.name, status: status.clone() };
+            self.controllers.spawn(
+                Supervisor { context, controller, crds, take_over, installed: installed.clone() }.run(),
+            );
+            (definition.name, status)
+        };
+        enabled.into_iter().zip(built).zip(crds).map(spawn).collect()
+    }
+
+    /// The order matters: the Lease is released only when nothing can write any more.
+    async fn run(mut self, patience: Duration) -> Result<(), StartError> {
+        let result = tokio::select! {
+            biased;
+            () = self.hub.stop.cancelled() => Ok(()),
+            Some(ended) = self.servers.join_next() => ended.map_err(crashed("server")).flatten(),
+            Some(ended) = self.lingering.join_next() => ended.map_err(crashed("server")).flatten(),
+            Some(ended) = self.controllers.join_next() => ended.map_err(crashed("controller")),
+        };
+        self.hub.stop.cancel();
+        if result.is_ok() {
+            tracing::info!("shutting down");
+        }
+        if timeout(patience, async { while self.controllers.join_next().await.is_some() {} }).await.is_err() {
+            tracing::warn!("cancelling the passes that have not finished; the next leader repeats them");
+        }
+        self.controllers.shutdown().await;
+        let _ = timeout(EVENT_FLUSH, self.hub.events.flush()).await;
+        self.release_lease.cancel();
+        while self.lingering.join_next().await.is_some() {}
+        result
+    }
+}
+
+fn crashed<E: std::fmt::Display>(part: &'static str) -> impl Fn(E) -> StartError {
+    move |cause| StartError::Crashed(part, cause.to_string())
+}
+
+/// Unique even when a pod restarts under the same name.
+fn identity() -> String {
+    let host = nix::unistd::gethostname().unwrap_or_default();
+    format!("{}_{:016x}", host.to_string_lossy(), crate::links::digest(std::process::id()))
+}

@@ -1,0 +1,65 @@
+//! The certificate that the server presents, which can be swapped while it runs.
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use rustls::{
+    crypto::aws_lc_rs,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    server::{ClientHello, ResolvesServerCert},
+    sign::CertifiedKey,
+};
+use time::OffsetDateTime;
+
+use super::CertificateError;
+
+#[derive(Debug)]
+pub(super) struct KeyPair {
+    certified: Arc<CertifiedKey>,
+    expires: OffsetDateTime,
+}
+
+impl KeyPair {
+    /// Fails unless the key belongs to the certificate.
+    pub(super) fn parse(chain: &[u8], key: &[u8]) -> Result<Self, CertificateError> {
+        let parse = || {
+            let chain: Vec<_> = CertificateDer::pem_slice_iter(chain).collect::<Result<_, _>>().ok()?;
+            let expires = x509_parser::parse_x509_certificate(chain.first()?)
+                .ok()?
+                .1
+                .validity()
+                .not_after
+                .to_datetime();
+            let key = PrivateKeyDer::from_pem_slice(key).ok()?;
+            let certified = CertifiedKey::from_der(chain, key, &aws_lc_rs::default_provider()).ok()?;
+            Some(Self { certified: Arc::new(certified), expires })
+        };
+        parse().ok_or(CertificateError::Unusable)
+    }
+}
+
+/// Cheap to clone.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Serving(Arc<RwLock<Option<KeyPair>>>);
+
+impl Serving {
+    pub(super) fn load(&self, chain: &[u8], key: &[u8]) -> Result<(), CertificateError> {
+        let pair = KeyPair::parse(chain, key)?;
+        let mut current = self.0.write();
+        if current.as_ref().is_none_or(|current| current.certified.cert != pair.certified.cert) {
+            tracing::info!(expires = %pair.expires.date(), "loaded the webhook certificate");
+            *current = Some(pair);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.0.read().as_ref().is_some_and(|pair| OffsetDateTime::now_utc() < pair.expires)
+    }
+}
+
+impl ResolvesServerCert for Serving {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        self.0.read().as_ref().map(|pair| pair.certified.clone())
+    }
+}
