@@ -1,0 +1,60 @@
+//! Slows down when somebody keeps undoing our writes.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+/// This many repairs in a row are somebody trying things out; more are a rival controller.
+const FREE_REPAIRS: u32 = 10;
+/// After this long without need of a repair, the count starts again.
+const PEACE: Duration = Duration::from_secs(60);
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+
+/// The recent repairs of one object.
+#[derive(Debug)]
+pub(crate) struct Repairs {
+    count: u32,
+    next_allowed: Instant,
+}
+
+impl Repairs {
+    pub(crate) fn new(now: Instant) -> Self {
+        Self { count: 0, next_allowed: now }
+    }
+
+    /// How long the next repair must wait, if at all.
+    pub(crate) fn pause(&self, now: Instant) -> Option<Duration> {
+        (now < self.next_allowed).then(|| self.next_allowed - now)
+    }
+
+    pub(crate) fn record(&mut self, now: Instant) {
+        self.count = if now > self.next_allowed + PEACE { 1 } else { self.count.saturating_add(1) };
+        let pause = |excess| FIRST_PAUSE.saturating_mul(2u32.saturating_pow(excess)).min(LONGEST_PAUSE);
+        self.next_allowed = now + self.count.checked_sub(FREE_REPAIRS).map_or(Duration::ZERO, pause);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn repairs_are_free_at_first_then_ever_rarer_until_there_is_peace() {
+        let mut now = Instant::now();
+        let mut repairs = Repairs::new(now);
+        let mut pauses = Vec::new();
+        for _ in 0..21 {
+            let pause = repairs.pause(now).unwrap_or_default();
+            pauses.push(pause.as_secs());
+            now += pause;
+            repairs.record(now);
+        }
+        assert_eq!(pauses[..10], [0; 10]);
+        assert_eq!(pauses[10..], [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]);
+
+        now += LONGEST_PAUSE + 2 * PEACE;
+        repairs.record(now);
+        assert_eq!(repairs.pause(now), None);
+    }
+}

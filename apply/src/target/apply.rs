@@ -1,0 +1,358 @@
+//! Brings one object in line with its manifest, with as few requests as certainty allows.
+
+use std::time::Duration;
+
+use fleetwright_runtime::{
+    client::{ApiError, Write},
+    links::digest,
+};
+use kube::api::PropagationPolicy;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::{
+    Managed, Target,
+    managed::{Current, Known, Verified},
+};
+use crate::{
+    Equivalences, Manifest, drift,
+    fight::Repairs,
+    fingerprint::Fingerprint,
+    json::{self, annotation},
+    merge::{self, Rules, Scaled},
+    order, refusal,
+};
+
+/// Controllers update the status of a busy object between our read and our write.
+pub(super) const ATTEMPTS: usize = 5;
+
+/// How to apply one manifest.
+#[derive(Clone, Copy)]
+pub struct Policy<'a> {
+    /// Whose the object is to be, as the owner annotation says it.
+    pub owner: &'a str,
+    /// Another owner, from whom it may be taken.
+    pub adopt_from: Option<&'a str>,
+    /// Create the object but never update it, except to remove this annotation.
+    pub create_only: Option<&'static str>,
+    /// What stays live.
+    pub rules: Rules<'a>,
+    /// For matching autoscalers to their workloads.
+    pub equivalences: &'a Equivalences<'a>,
+    /// The owner's own records show that this very manifest, under these rules, was the last applied.
+    pub applied_before: bool,
+    /// Write even if nothing differs.
+    pub always_update: bool,
+    /// Given the object that the server has refused as invalid, says how it may be replaced.
+    pub on_invalid: fn(&Value) -> Result<Replacement, String>,
+}
+
+/// Whether an object that cannot be updated may be deleted and created again.
+pub struct Replacement {
+    /// An immutable ConfigMap or Secret is replaced even if this is false.
+    pub allowed: bool,
+    /// What becomes of its dependents.
+    pub propagation: Option<PropagationPolicy>,
+}
+
+/// What was done.
+#[derive(Debug, Eq, PartialEq)]
+pub enum Applied {
+    /// It needed nothing.
+    Unchanged,
+    /// It did not exist.
+    Created,
+    /// The manifest has changed, or the object is new to us.
+    Updated,
+    /// Somebody had changed or deleted it. The text says who, as in "was changed by …".
+    Repaired(String),
+}
+
+/// Why an object is not as its manifest says.
+#[derive(Debug, thiserror::Error)]
+pub enum ApplyError {
+    /// A request failed. The text quotes no Secret.
+    #[error("{0}")]
+    Failed(String),
+    /// Its owner annotation names somebody else.
+    #[error("it belongs to {0}")]
+    OwnedBy(String),
+    /// Somebody keeps undoing our repairs.
+    #[error(
+        "it {what} again and again, so repairs are slowed down; stop that writer, or leave the field to it"
+    )]
+    Contested {
+        /// Who does what, as in "was changed by …".
+        what: String,
+        /// Until the next repair.
+        pause: Duration,
+    },
+    /// It could not be updated, so it was deleted. The next pass creates it.
+    #[error("it cannot be updated ({0}), so it is being deleted and created again")]
+    Replacing(String),
+}
+
+/// One attempt's end: done, failed for good, or overtaken by another writer.
+enum Setback {
+    Api(ApiError),
+    Final(ApplyError),
+}
+
+impl From<ApiError> for Setback {
+    fn from(error: ApiError) -> Self {
+        Self::Api(error)
+    }
+}
+
+struct Job<'a> {
+    target: &'a Target,
+    object: &'a mut Managed,
+    policy: &'a Policy<'a>,
+    manifest: Value,
+    wanted: u64,
+    /// The object was once in order under this manifest, so any difference is somebody's edit.
+    applied_before: bool,
+}
+
+impl Target {
+    /// Creates or updates `object`, unless it is known, or found, to need nothing.
+    pub async fn apply(
+        &self,
+        object: &mut Managed,
+        manifest: &Manifest,
+        policy: &Policy<'_>,
+    ) -> Result<Applied, ApplyError> {
+        let Rules { labels, annotations, scaled, ignored } = policy.rules;
+        let wanted =
+            digest((manifest.digest(), labels.force, annotations.force, scaled, ignored, policy.create_only));
+        let applied_before =
+            object.verified.map_or(policy.applied_before, |verified| verified.wanted == Some(wanted));
+        if let Some(verified) = object.verified.as_mut().filter(|_| !applied_before) {
+            verified.wanted = None;
+        }
+        object.watch_started().await;
+        if applied_before && !policy.always_update && self.is_settled(object) {
+            return Ok(Applied::Unchanged);
+        }
+        Job { target: self, object, policy, manifest: manifest.value(), wanted, applied_before }.run().await
+    }
+}
+
+impl Job<'_> {
+    async fn run(mut self) -> Result<Applied, ApplyError> {
+        let known = self.object.known();
+        if let Known::Present(live) = &known
+            && self.applied_before
+            && !self.policy.always_update
+            && self.policy.create_only.is_none()
+            && live.vouches_for(&self.manifest, &self.policy.rules)
+        {
+            self.verify(live.content.digest, Scaled::default());
+            return Ok(Applied::Unchanged);
+        }
+        // A new object is created without a look first, which halves the requests for a new bundle.
+        let mut look = self.object.may_exist || matches!(known, Known::Present(_));
+        let mut attempts = 1..ATTEMPTS;
+        loop {
+            match self.attempt(look).await {
+                Ok(applied) => return Ok(applied),
+                Err(Setback::Final(error)) => return Err(error),
+                // Validation and admission come before the server notices that the object exists.
+                Err(Setback::Api(error))
+                    if (error.is_conflict() || (!look && error.status().is_some()))
+                        && attempts.next().is_some() =>
+                {
+                    look = true;
+                }
+                Err(Setback::Api(error)) => {
+                    return Err(ApplyError::Failed(refusal::describe(&self.object.resource, &error)));
+                }
+            }
+        }
+    }
+
+    async fn attempt(&mut self, look: bool) -> Result<Applied, Setback> {
+        let current = if look { self.target.read(self.object).await? } else { None };
+        let Some(current) = current else { return self.create().await };
+        let live: Value = current.raw.parse()?;
+        let owner = annotation(&live, self.target.marks.owner_annotation);
+        let is_foreign =
+            !owner.is_empty() && owner != self.policy.owner && self.policy.adopt_from != Some(owner);
+        self.object.may_exist = true;
+        match self.policy.create_only {
+            Some(mark) if !is_foreign && !annotation(&live, mark).is_empty() => {
+                self.unmark(&current, mark).await
+            }
+            Some(_) => self.finish(&current, Scaled::default(), Applied::Unchanged).await,
+            None if is_foreign => Err(Setback::Final(ApplyError::OwnedBy(owner.to_owned()))),
+            None => self.update(&current, &live).await,
+        }
+    }
+
+    async fn create(&mut self) -> Result<Applied, Setback> {
+        let applied =
+            if self.applied_before { self.repair("was deleted".to_owned())? } else { Applied::Created };
+        // Set first, since the pass may be cancelled while the request is under way.
+        let may_have_existed = std::mem::replace(&mut self.object.may_exist, true);
+        let (rest, ticket) = (self.target.cluster.rest(), self.object.before_request());
+        let created =
+            rest.create(&self.object.resource, &self.object.key, &self.manifest, Write::Store).await;
+        if created.as_ref().is_err_and(|error| matches!(error.code(), Some(400..500))) {
+            self.object.may_exist = may_have_existed;
+        }
+        let created = self.target.note(self.object, ticket, created?)?;
+        self.finish(&created, Scaled::default(), applied).await
+    }
+
+    async fn unmark(&mut self, current: &Current, mark: &str) -> Result<Applied, Setback> {
+        let patch =
+            json!({"metadata": {"resourceVersion": current.raw.version(), "annotations": {mark: null}}});
+        let ticket = self.object.before_request();
+        let patched =
+            self.target.cluster.rest().patch(&self.object.resource, &self.object.key, &patch).await?;
+        let patched = self.target.note(self.object, ticket, patched)?;
+        self.finish(&patched, Scaled::default(), Applied::Updated).await
+    }
+
+    async fn update(&mut self, current: &Current, live: &Value) -> Result<Applied, Setback> {
+        let (merged, autoscaled) = self.merge(live).await?;
+        let is_same = |object: &Value| Fingerprint::of(object).digest == current.live.content.digest;
+        let mut applied = Applied::Updated;
+        if !self.policy.always_update {
+            let doubt = drift::find(&merged, live, self.target.marks.our_managers).err();
+            // The count may be our own from before an autoscaler came and went.
+            let explained = doubt.is_none()
+                && self.applied_before
+                && merged["spec"]["replicas"] == live["spec"]["replicas"];
+            // We saw the manifest change to something that the object lacks, or the object is not ours yet.
+            let is_certain = annotation(live, self.target.marks.owner_annotation) != self.policy.owner
+                || (self.object.was_ours()
+                    && !self.applied_before
+                    && !current.live.content.has_all_of(&merged));
+            if explained
+                || is_same(&merged)
+                || (!is_certain && is_same(&self.replace(current, &merged, Write::DryRun).await?.parse()?))
+            {
+                return self.finish(current, autoscaled, Applied::Unchanged).await;
+            }
+            if self.applied_before {
+                let who =
+                    doubt.and_then(|doubt| doubt.rival).map(|rival| format!(" by field manager {rival:?}"));
+                applied = self.repair(format!("was changed{}", who.unwrap_or_default()))?;
+            }
+        }
+        let ticket = self.object.before_request();
+        let written = self.replace(current, &merged, Write::Store).await?;
+        let written = self.target.note(self.object, ticket, written)?;
+        self.finish(&written, autoscaled, applied).await
+    }
+
+    /// Autoscalers are looked for only if one would make a difference.
+    async fn merge(&self, live: &Value) -> Result<(Value, Scaled), ApiError> {
+        let (object, rules) = (self.object.reference(), self.policy.rules);
+        let with = |scaled| {
+            merge::merge(
+                object.group(),
+                object.kind,
+                &self.manifest,
+                live,
+                &Rules { scaled: rules.scaled | scaled, ..rules },
+            )
+        };
+        let plain = with(Scaled::default());
+        if !order::is_workload(&object) {
+            return Ok((plain, Scaled::default()));
+        }
+        let disputed = Scaled {
+            replicas: with(Scaled { replicas: true, resources: false }) != plain,
+            resources: with(Scaled { replicas: false, resources: true }) != plain,
+        };
+        let autoscaled = self.target.autoscaled(&object, disputed, self.policy.equivalences).await?;
+        Ok((with(autoscaled), autoscaled))
+    }
+
+    async fn replace(
+        &mut self,
+        current: &Current,
+        merged: &Value,
+        write: Write,
+    ) -> Result<fleetwright_runtime::client::RawObject, Setback> {
+        match self.target.cluster.rest().replace(&self.object.resource, &self.object.key, merged, write).await
+        {
+            Err(error) if error.code() == Some(422) => {
+                Err(self.delete_invalid(current, merged, error).await?)
+            }
+            result => Ok(result?),
+        }
+    }
+
+    /// Deletes an object that cannot be updated, if that is allowed and its successor can be created.
+    async fn delete_invalid(
+        &mut self,
+        current: &Current,
+        merged: &Value,
+        refused: ApiError,
+    ) -> Result<Setback, Setback> {
+        let (rest, resource, key) = (self.target.cluster.rest(), &self.object.resource, &self.object.key);
+        let why = refusal::describe(resource, &refused);
+        let failed = |text| Setback::Final(ApplyError::Failed(text));
+        let replacement =
+            (self.policy.on_invalid)(merged).map_err(|mistake| failed(format!("{why}; {mistake}")))?;
+        let is_immutable = matches!((resource.group(), resource.kind()), ("", "ConfigMap" | "Secret"))
+            && refused.to_string().contains("when `immutable` is set");
+        if !replacement.allowed && !is_immutable {
+            return Ok(Setback::Api(refused));
+        }
+        match rest.create(resource, key, &self.manifest, Write::DryRun).await {
+            // The old object is all that stands in the way.
+            Err(error)
+                if error.is_conflict()
+                    || ["already allocated", "exceeded quota"]
+                        .iter()
+                        .any(|text| error.to_string().contains(text)) => {}
+            Err(error) => {
+                return Ok(failed(format!(
+                    "it is kept, since its replacement would be refused too: {}",
+                    refusal::describe(resource, &error)
+                )));
+            }
+            Ok(_) => {}
+        }
+        if json::at(merged, &["metadata", "deletionTimestamp"]).is_null() {
+            rest.delete(resource, &current.raw, replacement.propagation).await?;
+        }
+        Ok(Setback::Final(ApplyError::Replacing(why)))
+    }
+
+    /// Refuses a repair that comes too soon after too many.
+    fn repair(&self, what: String) -> Result<Applied, Setback> {
+        match self.object.repairs.as_ref().and_then(|repairs| repairs.pause(Instant::now())) {
+            Some(pause) => Err(Setback::Final(ApplyError::Contested { what, pause })),
+            None => Ok(Applied::Repaired(what)),
+        }
+    }
+
+    async fn finish(
+        &mut self,
+        current: &Current,
+        autoscaled: Scaled,
+        applied: Applied,
+    ) -> Result<Applied, Setback> {
+        let now = Instant::now();
+        match applied {
+            Applied::Repaired(_) => {
+                self.object.repairs.get_or_insert_with(|| Box::new(Repairs::new(now))).record(now)
+            }
+            Applied::Created | Applied::Updated => self.object.repairs = None,
+            Applied::Unchanged => {}
+        }
+        self.verify(current.live.content.digest, autoscaled);
+        self.target.follow(self.object, current).await?;
+        Ok(applied)
+    }
+
+    fn verify(&mut self, content: u64, autoscaled: Scaled) {
+        let content = self.policy.create_only.is_none().then_some(content);
+        self.object.verified = Some(Verified { wanted: Some(self.wanted), content, autoscaled });
+    }
+}
