@@ -1,1 +1,53 @@
-fn main() {}
+//! The `fleetwright` command.
+
+#![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod cli;
+mod controllers;
+mod crds;
+mod logging;
+mod run;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use clap::{ArgMatches, FromArgMatches};
+use fleetwright_runtime::text::one_line;
+
+use crate::cli::{Cli, Subcommand};
+
+fn main() -> ExitCode {
+    let matches = match cli::command().try_get_matches() {
+        Ok(matches) => matches,
+        Err(error) => return cli::report(&error),
+    };
+    match execute(&matches) {
+        Ok(()) => ExitCode::SUCCESS,
+        // As in `fleetwright crds | head`.
+        Err(error)
+            if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "error: {}", one_line(&format!("{error:#}"), 4000));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(matches: &ArgMatches) -> anyhow::Result<()> {
+    let flags = matches.subcommand().map_or(matches, |(_, flags)| flags);
+    let output = match Cli::from_arg_matches(matches)?.command {
+        Subcommand::Run(arguments) => return run::run(*arguments, flags),
+        Subcommand::Crds(selection) => crds::render(selection.enabled())?.into_bytes(),
+        Subcommand::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut cli::command(), "fleetwright", &mut script);
+            script
+        }
+    };
+    Ok(io::stdout().write_all(&output)?)
+}

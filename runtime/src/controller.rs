@@ -103,11 +103,6 @@ pub struct Context {
 }
 
 impl Context {
-    /// A new, empty work queue.
-    pub fn queue(&self) -> Queue {
-        Queue::new(self.name)
-    }
-
     /// Says, in the log and the probes, what the controller cannot start without.
     pub fn waiting_for(&self, what: impl Into<String>) {
         let what = what.into();
@@ -116,24 +111,27 @@ impl Context {
         }
     }
 
-    /// Works through `queue` whenever this replica leads, until the process stops. It starts once
-    /// each of `needs` has synced or failed: a namespace that cannot be read must not stall the others.
-    pub async fn run<R: Reconciler>(
-        &self,
-        reconciler: Arc<R>,
-        queue: Queue,
-        concurrency: usize,
-        needs: &[&Progress],
-    ) {
+    /// Waits until each of `needs` has synced or failed, since a namespace that cannot be read must
+    /// not stall the others. From then on the probes show any of them that fails.
+    pub async fn start(&self, needs: &[&Progress]) {
         *self.status.needs.lock() = needs.iter().copied().cloned().collect();
         *self.status.waiting.lock() = None;
-        let Hub { role, stop, reconcile_timeout, .. } = &*self.hub;
         let synced = futures::future::join_all(needs.iter().map(|progress| progress.settled("")));
-        if stop.run_until_cancelled(synced).await.is_some() {
+        if self.hub.stop.run_until_cancelled(synced).await.is_some() {
             tracing::info!(controller = self.name, "started");
-            let (role, stop) = (role.clone(), stop.clone());
-            Runner { queue, concurrency, deadline: *reconcile_timeout, role, stop }.run(reconciler).await;
         }
+    }
+
+    /// Works through `queue` whenever this replica leads, until the process stops.
+    pub async fn run<R: Reconciler>(&self, reconciler: Arc<R>, queue: Queue, concurrency: usize) {
+        let (role, stop, deadline) =
+            (self.hub.role.clone(), self.hub.stop.clone(), self.hub.reconcile_timeout);
+        Runner { queue, concurrency, deadline, role, stop }.run(reconciler).await;
+    }
+
+    /// Completes when the process is asked to stop.
+    pub async fn stopping(&self) {
+        self.hub.stop.cancelled().await;
     }
 }
 

@@ -28,8 +28,6 @@ pub const PROPAGATION_ON_INVALID_UPDATE: &str =
 pub const KEEP_OBJECT: &str = "resources.gardener.cloud/keep-object";
 /// Clear the object's finalizers once it has been terminating for this long.
 pub const FINALIZE_DELETION_AFTER: &str = "resources.gardener.cloud/finalize-deletion-after";
-/// The object only has to exist.
-pub const SKIP_HEALTH_CHECK: &str = "resources.gardener.cloud/skip-health-check";
 /// Keep the live `spec.replicas`.
 pub const PRESERVE_REPLICAS: &str = "resources.gardener.cloud/preserve-replicas";
 /// Keep the containers' live CPU and memory.

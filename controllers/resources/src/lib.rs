@@ -1,1 +1,20 @@
-//! The controllers of the resources.gardener.cloud API.
+//! The controllers of the `resources.gardener.cloud` API.
+
+#![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod garbage_collector;
+mod managed_resource;
+mod target_cluster;
+
+pub use garbage_collector::GARBAGE_COLLECTOR;
+pub use managed_resource::MANAGED_RESOURCE;
+
+use fleetwright_runtime::{client::Resource, manager::StartError};
+
+fn managed_resources() -> Resource {
+    Resource::namespaced("resources.gardener.cloud/v1alpha1", "ManagedResource", "managedresources")
+}
+
+fn read_flags<T: clap::FromArgMatches>(flags: &clap::ArgMatches) -> Result<T, StartError> {
+    T::from_arg_matches(flags).map_err(|error| StartError::Flag(error.to_string()))
+}

@@ -62,7 +62,8 @@ struct Running {
 }
 
 impl Queue {
-    pub(crate) fn new(controller: &'static str) -> Self {
+    /// `controller` labels its metrics and spans.
+    pub fn new(controller: &'static str) -> Self {
         let shared = Arc::new(Shared {
             stats: Stats::new(controller),
             state: Mutex::default(),

@@ -2,12 +2,18 @@
 //!
 //! For objects that no selector can pick out, such as the Secrets that something refers to.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use parking_lot::Mutex;
 
 use super::{
-    Progress, Source, in_scope,
+    Cause, Progress, Source, in_scope,
     stream::{self, Change, Reader, Subscription},
 };
 use crate::Key;
@@ -25,8 +31,11 @@ pub struct Tracked {
     key: Key,
 }
 
+type Listener = Box<dyn Fn(&Key, Cause) + Send + Sync>;
+
 struct Interests {
-    listener: Box<dyn Fn(&Key) + Send + Sync>,
+    listener: Listener,
+    listed_once: AtomicBool,
     progress: Progress,
     by_key: Mutex<HashMap<Key, Interest>>,
 }
@@ -48,9 +57,10 @@ enum Seen {
 
 impl Tracker {
     /// Starts watching. `listener` hears of every change to a tracked object, and must be quick.
-    pub fn new(source: &Source<'_>, listener: impl Fn(&Key) + Send + Sync + 'static) -> Self {
+    pub fn new(source: &Source<'_>, listener: impl Fn(&Key, Cause) + Send + Sync + 'static) -> Self {
         let interests = Arc::new(Interests {
             listener: Box::new(listener),
+            listed_once: AtomicBool::new(false),
             progress: Progress::new(source),
             by_key: Mutex::default(),
         });
@@ -129,7 +139,12 @@ impl Reader for Interests {
             Change::Failed(_) => {}
         }
         drop(by_key);
+        let cause = if self.listed_once.load(Ordering::Relaxed) { Cause::Watched } else { Cause::Startup };
+        // Before the progress, so that whoever waits for it finds the changes already reported.
+        changed.iter().for_each(|key| (self.listener)(key, cause));
         self.progress.advance(scope, change);
-        changed.iter().for_each(&self.listener);
+        if matches!(change, Change::ListDone | Change::Failed(_)) && self.progress.now("").is_some() {
+            self.listed_once.store(true, Ordering::Relaxed);
+        }
     }
 }

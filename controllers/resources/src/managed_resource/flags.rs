@@ -1,0 +1,63 @@
+//! This controller's settings.
+
+use std::time::Duration;
+
+use clap::{ArgAction, Args, builder::BoolishValueParser};
+use fleetwright_runtime::{duration, options::concurrency};
+
+use super::class::Class;
+use crate::target_cluster::TargetFlags;
+
+#[derive(Args)]
+#[group(id = "managed-resource")]
+pub(super) struct Flags {
+    /// How many bundles are worked on at once
+    #[arg(id = "managed-resource-concurrency", long = "managed-resource-concurrency", value_name = "N", default_value = "20", value_parser = concurrency)]
+    pub(super) concurrency: usize,
+
+    /// Serve the bundles of this class; * is every class
+    #[arg(id = "managed-resource-class", long = "managed-resource-class", value_name = "CLASS", default_value = "resources", value_parser = Class::parse)]
+    pub(super) class: Class,
+
+    /// A prefix for the origin annotation. <cluster> reads it from ConfigMap kube-system/cluster-identity;
+    /// <default> does so if that exists
+    #[arg(
+        id = "managed-resource-cluster-id",
+        long = "managed-resource-cluster-id",
+        value_name = "ID",
+        default_value = "",
+        hide_default_value = true
+    )]
+    pub(super) cluster_id: String,
+
+    /// The value of the managed-by label. Changing it restarts every pod
+    #[arg(id = "managed-resource-managed-by-label", long = "managed-resource-managed-by-label", value_name = "VALUE", default_value = "gardener", value_parser = label_value)]
+    pub(super) managed_by: String,
+
+    /// Write every object once per sync period, even if nothing differs
+    #[arg(
+        id = "managed-resource-always-update", long = "managed-resource-always-update", value_name = "BOOL", default_value = "false",
+        num_args = 0..=1, default_missing_value = "true", action = ArgAction::Set,
+        value_parser = BoolishValueParser::new(), hide_possible_values = true
+    )]
+    pub(super) always_update: bool,
+
+    /// The period for always-update, and for objects that cannot be watched
+    #[arg(id = "managed-resource-sync-period", long = "managed-resource-sync-period", value_name = "DURATION", default_value = "1m", value_parser = duration::parse_positive)]
+    pub(super) sync_period: Duration,
+
+    #[command(flatten)]
+    pub(super) target: TargetFlags,
+}
+
+pub(super) fn label_value(text: &str) -> Result<String, String> {
+    let is_edge = |c: char| c.is_ascii_alphanumeric();
+    if text.len() <= 63
+        && text.starts_with(is_edge)
+        && text.ends_with(is_edge)
+        && text.chars().all(|c| is_edge(c) || "-_.".contains(c))
+    {
+        return Ok(text.to_owned());
+    }
+    Err("expected up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end".to_owned())
+}

@@ -1,0 +1,58 @@
+//! What a pass leaves for the next pass over the same bundle. Losing it costs only reads.
+
+use std::{collections::HashMap, sync::Arc};
+
+use fleetwright_apis::resources::InventoryEntry;
+use fleetwright_apply::target::{Managed, Target};
+use fleetwright_runtime::{client::Resource, links::Topic};
+use tokio::time::Instant;
+
+use super::inventory::reference;
+
+#[derive(Default)]
+pub(super) struct Memory {
+    /// Of the bundle that this is about, since another may take its name.
+    pub(super) uid: String,
+    /// By their topics.
+    pub(super) objects: HashMap<Topic, Managed>,
+    /// The checksum that the conditions last announced as pending.
+    pub(super) announced: Option<String>,
+    pub(super) settled: Option<Settled>,
+}
+
+/// The inputs of the last pass that applied everything.
+pub(super) struct Settled {
+    pub(super) revision: u64,
+    /// Of the status that it left, apart from the conditions.
+    pub(super) record: u64,
+    pub(super) at: Instant,
+}
+
+impl Memory {
+    /// Takes the object of `entry` out, or starts to manage it.
+    pub(super) fn take(
+        &mut self,
+        target: &Target,
+        resource: &Arc<Resource>,
+        entry: &InventoryEntry,
+        listed: bool,
+    ) -> Managed {
+        let object = reference(entry);
+        match self.objects.remove(&object.topic()) {
+            Some(known) if known.reference().api_version == resource.api_version() => known,
+            _ => target.manage(resource, object.key(), listed),
+        }
+    }
+
+    /// The same, but leaves it in, where it outlives a pass that is cancelled.
+    pub(super) fn object(
+        &mut self,
+        target: &Target,
+        resource: &Arc<Resource>,
+        entry: &InventoryEntry,
+        listed: bool,
+    ) -> &mut Managed {
+        let object = self.take(target, resource, entry, listed);
+        self.objects.entry(reference(entry).topic()).or_insert(object)
+    }
+}

@@ -1,0 +1,304 @@
+//! Objects that a bundle no longer wants: which are deleted, which are handed over, and which stay.
+
+use std::collections::{HashMap, HashSet};
+
+use fleetwright_apis::resources::{InventoryEntry, ManagedResourceStatus, names};
+use fleetwright_apply::{
+    ObjectRef, json, order,
+    target::{Disposal, Managed, Pruned},
+};
+use fleetwright_runtime::{
+    Key,
+    client::{ApiError, Resource},
+    duration,
+    runner::Failure,
+};
+use futures::{StreamExt, TryStreamExt};
+use serde_json::{Value, json};
+
+use super::{
+    conditions::{Reason, State},
+    content::{self, ReadError},
+    controller::Bundles,
+    inventory::{self, reference},
+    kinds::Kinds,
+    manifest::is_create_only,
+    pass::Pass,
+};
+
+pub(super) const OUT_OF_BOUNDS: &str = "its namespace is outside this instance's limit; see --managed-resource-target-namespaces and --watch-namespaces";
+const READS_AT_ONCE: usize = 8;
+
+impl Pass<'_> {
+    /// The bundle is deleted, or has changed class. Its finalizer goes once its objects have.
+    pub(super) async fn leave(&mut self) -> Result<(), Failure> {
+        let mut states = Vec::from(State::leaving());
+        let mut status = self.bundle.status.clone();
+        if self.bundle.spec.keep_objects != Some(true) && !self.goes_with_its_crd().await? {
+            status = ManagedResourceStatus { resources: self.prune(status.resources).await, ..status };
+            let done = || {
+                State::new(
+                    super::conditions::APPLIED,
+                    "Progressing",
+                    "DeletionPending",
+                    "All resources are deleted.",
+                )
+            };
+            states.push(State::not_applied(&self.outcome.problems).unwrap_or_else(done));
+        }
+        let is_done = self.outcome.problems.is_empty();
+        // Nobody would see the status of a bundle that the next write removes.
+        if !(is_done && self.bundle.is_deleted() && self.bundle.metadata.finalizers.len() == 1) {
+            self.write_status(status, &states).await?;
+        }
+        if is_done {
+            let others = self
+                .bundle
+                .metadata
+                .finalizers
+                .iter()
+                .filter(|finalizer| *finalizer != self.bundles.class.finalizer());
+            self.patch_metadata(json!({"finalizers": others.collect::<Vec<_>>()})).await?;
+        }
+        Ok(())
+    }
+
+    /// Deleting the CRD deletes every bundle at once, which is no reason to think that their objects are unwanted.
+    async fn goes_with_its_crd(&self) -> Result<bool, ApiError> {
+        let name = Key::new("", &self.bundles.resource.to_string());
+        let Some(crd) = self.bundles.hub.cluster.rest().get(&Resource::crds(), &name).await? else {
+            return Ok(true);
+        };
+        let is_deleted = !crd.parse::<Value>()?["metadata"]["deletionTimestamp"].is_null();
+        if is_deleted {
+            tracing::warn!("the objects are kept, since the ManagedResource CRD is being deleted");
+        }
+        Ok(is_deleted)
+    }
+
+    /// Returns the entries that are still there.
+    pub(super) async fn prune(&mut self, entries: Vec<InventoryEntry>) -> Vec<InventoryEntry> {
+        if entries.is_empty() {
+            return entries;
+        }
+        if let Err(error) = self.bundles.read_all_claims().await {
+            let message = format!(
+                "Nothing is deleted, since it is not known what other ManagedResources list: {error}"
+            );
+            self.outcome.report_and_retry(Reason::DeletionFailed, message);
+            return entries;
+        }
+        let (bundles, key) = (self.bundles, self.key);
+        let rules = Rules {
+            origin: bundles.origins.of(key),
+            managed_by: &bundles.managed_by,
+            collector_is_on: bundles.collector_is_on,
+            with_claims: self.bundle.spec.delete_persistent_volume_claims == Some(true),
+        };
+        let unmarked: HashSet<_> = entries
+            .iter()
+            .filter(|entry| is_create_only(entry))
+            .map(|entry| reference(entry).topic())
+            .collect();
+        let decide = |object: &ObjectRef<'_>, live: &Value| {
+            let successor =
+                bundles.triggers.claims.successor(object, key).map(|bundle| bundles.origins.of(&bundle));
+            rules.decide(object, live, unmarked.contains(&object.topic()), successor)
+        };
+        self.dispose_of(entries, Reason::DeletionFailed, &decide).await
+    }
+
+    /// Takes our marks off objects that are now in mode Ignore. Returns the entries for which that failed.
+    pub(super) async fn release(&mut self, entries: Vec<InventoryEntry>) -> Vec<InventoryEntry> {
+        let origin = self.bundles.origins.of(self.key);
+        let decide = |_: &ObjectRef<'_>, live: &Value| match json::annotation(live, names::ORIGIN) == origin {
+            true => Disposal::Annotate(vec![(names::ORIGIN, None), (names::DESCRIPTION, None)]),
+            false => Disposal::Leave,
+        };
+        self.dispose_of(entries, Reason::ReleaseOfOrphanedResourcesFailed, &decide).await
+    }
+
+    async fn dispose_of(
+        &mut self,
+        entries: Vec<InventoryEntry>,
+        failure: Reason,
+        decide: &(impl Fn(&ObjectRef<'_>, &Value) -> Disposal + Sync),
+    ) -> Vec<InventoryEntry> {
+        let target = &self.bundles.target;
+        let verb = if failure == Reason::DeletionFailed { "delete" } else { "release" };
+        let (mut objects, mut left) = (Vec::<(InventoryEntry, Managed)>::new(), Vec::new());
+        let mut kinds = HashMap::new();
+        for mut entry in entries {
+            let kind = (entry.api_version.clone(), entry.kind.clone());
+            if !kinds.contains_key(&kind) {
+                kinds.insert(
+                    kind.clone(),
+                    target.cluster().discovery().resolve_any_version(&kind.0, &kind.1).await,
+                );
+            }
+            let cause = match &kinds[&kind] {
+                // A kind that is no longer served has no objects.
+                Ok(None) => continue,
+                Ok(Some(resource)) => {
+                    inventory::place(&mut entry, resource.is_namespaced());
+                    if target.namespaces().contains(&entry.namespace) {
+                        self.interests.add(reference(&entry).topic());
+                        let object = self.memory.take(target, resource, &entry, true);
+                        objects.push((entry, object));
+                        continue;
+                    }
+                    OUT_OF_BOUNDS.to_owned()
+                }
+                Err(error) => error.to_string(),
+            };
+            self.outcome.report_and_retry(failure, format!("Cannot {verb} {}: {cause}", reference(&entry)));
+            left.push(entry);
+        }
+
+        let results =
+            target.prune(&mut objects.iter_mut().map(|(_, object)| object).collect::<Vec<_>>(), decide).await;
+        let mut ended: Vec<_> = objects.into_iter().zip(results).collect();
+        // What holds up the others is named first.
+        ended.sort_by_key(|((entry, _), _)| !order::is_workload(&reference(entry)));
+        for ((entry, object), result) in ended {
+            let name = reference(&entry);
+            match result {
+                Ok(Pruned::Done) => continue,
+                Ok(Pruned::Pending { why, retry_in }) => {
+                    let warnings = target.warnings(&name, &|topic| self.interests.add(topic)).await;
+                    self.outcome
+                        .report(Reason::DeletionPending, format!("{name} is being deleted: {why}{warnings}"));
+                    retry_in.into_iter().for_each(|delay| self.outcome.come_back_in(delay));
+                }
+                Err(error) => {
+                    self.outcome.report_and_retry(failure, format!("Cannot {verb} {name}: {error}"))
+                }
+            }
+            self.memory.objects.insert(name.topic(), object);
+            left.push(entry);
+        }
+        inventory::sort(&mut left);
+        left
+    }
+}
+
+/// Decides the fate of one unwanted object. Pure.
+struct Rules<'a> {
+    origin: String,
+    managed_by: &'a str,
+    collector_is_on: bool,
+    with_claims: bool,
+}
+
+impl Rules<'_> {
+    /// `unmarked` objects were created as written, without an origin. `successor` is the origin of
+    /// another bundle that lists the object.
+    fn decide(
+        &self,
+        object: &ObjectRef<'_>,
+        live: &Value,
+        unmarked: bool,
+        successor: Option<String>,
+    ) -> Disposal {
+        let origin = json::annotation(live, names::ORIGIN);
+        // Without any mark, it is somebody's object that we listed but never managed to adopt.
+        let is_ours = origin == self.origin
+            || (origin.is_empty() && (unmarked || json::label(live, names::MANAGED_BY) == self.managed_by));
+        let is_collectable = matches!((object.group(), object.kind), ("", "ConfigMap" | "Secret"))
+            && names::is_truthy(json::label(live, names::COLLECTABLE));
+        match successor {
+            _ if !is_ours => Disposal::Leave,
+            Some(successor) => Disposal::Annotate(vec![(names::ORIGIN, Some(successor))]),
+            None if names::is_truthy(json::annotation(live, names::KEEP_OBJECT)) => Disposal::Leave,
+            None if is_collectable && self.collector_is_on => Disposal::Leave,
+            None => {
+                let after = live["metadata"]["annotations"][names::FINALIZE_DELETION_AFTER]
+                    .as_str()
+                    .map(duration::parse)
+                    .transpose();
+                let finalize_after = after
+                    .map(|after| after.filter(|after| !after.is_zero()))
+                    .map_err(|error| format!("annotation {}: {error}", names::FINALIZE_DELETION_AFTER));
+                Disposal::Delete { finalize_after, with_claims: self.with_claims }
+            }
+        }
+    }
+}
+
+impl Bundles {
+    /// Reads the bundles whose own pass has yet to see their latest change.
+    async fn read_all_claims(&self) -> Result<(), ApiError> {
+        self.cache.progress().settled("").await?;
+        self.secrets.progress().settled("").await?;
+        let claims = &self.triggers.claims;
+        let _turn = claims.catching_up.lock().await;
+        let unread = futures::stream::iter(claims.unread()).map(Ok);
+        unread.try_for_each_concurrent(READS_AT_ONCE, |key| async move { self.read_claims(&key).await }).await
+    }
+
+    async fn read_claims(&self, key: &Key) -> Result<(), ApiError> {
+        let revision = self.triggers.claims.revision(key);
+        let Some(Ok(bundle)) = self.cache.get(key).and_then(|cached| cached.decode()) else { return Ok(()) };
+        let (secrets, additions) = (bundle.secrets(key.namespace()).collect(), self.additions(key, &bundle));
+        let (items, is_complete) = match content::read(self.hub.cluster.rest(), secrets, additions).await {
+            Ok(content) => (content.items, content.errors.is_empty()),
+            Err(ReadError::Failed(_, error))
+                if !matches!(error, ApiError::Invalid(_)) && error.code() != Some(403) =>
+            {
+                return Err(error);
+            }
+            Err(_) => (Vec::new(), false),
+        };
+        let mut kinds = Kinds::new(&self.target, &items);
+        let mut listed: Vec<_> =
+            items.into_iter().filter(|item| !item.is_released()).map(|item| item.entry).collect();
+        kinds.place(listed.iter_mut().collect()).await;
+        if !is_complete || bundle.is_ignored() || bundle.is_suspended() {
+            listed.extend(bundle.status.resources);
+        }
+        self.triggers.claims.record(key, revision, listed.iter().map(|entry| reference(entry).topic()));
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fate(metadata: Value, unmarked: bool, successor: Option<&str>) -> Disposal {
+        let rules = Rules {
+            origin: "n/a".to_owned(),
+            managed_by: "gardener",
+            collector_is_on: true,
+            with_claims: false,
+        };
+        let object = ObjectRef { api_version: "v1", kind: "Secret", namespace: "n", name: "x" };
+        rules.decide(&object, &json!({"metadata": metadata}), unmarked, successor.map(str::to_owned))
+    }
+
+    const DELETE: Disposal = Disposal::Delete { finalize_after: Ok(None), with_claims: false };
+
+    #[test]
+    fn only_an_object_that_is_shown_to_be_ours_is_deleted() {
+        assert_eq!(fate(json!({"annotations": {names::ORIGIN: "n/a"}}), false, None), DELETE);
+        assert_eq!(fate(json!({"labels": {names::MANAGED_BY: "gardener"}}), false, None), DELETE);
+        assert_eq!(fate(json!({}), true, None), DELETE);
+        assert_eq!(fate(json!({}), false, None), Disposal::Leave);
+        for other in ["n/b", "hub:n/a"] {
+            assert_eq!(
+                fate(json!({"annotations": {names::ORIGIN: other}}), true, Some("n/c")),
+                Disposal::Leave
+            );
+        }
+    }
+
+    #[test]
+    fn a_successor_comes_before_every_other_rule() {
+        let kept = json!({"annotations": {names::ORIGIN: "n/a", names::KEEP_OBJECT: "1"}});
+        assert_eq!(fate(kept.clone(), false, None), Disposal::Leave);
+        assert_eq!(
+            fate(kept, false, Some("n/b")),
+            Disposal::Annotate(vec![(names::ORIGIN, Some("n/b".to_owned()))])
+        );
+    }
+}

@@ -1,0 +1,82 @@
+//! The command line.
+
+use std::process::ExitCode;
+
+use clap::{Arg, Command, CommandFactory, Parser, error::ErrorKind};
+use fleetwright_runtime::text::one_line;
+
+use crate::{controllers, run::RunArguments};
+
+/// One controller manager for the hub of a Kubernetes fleet
+#[derive(Parser)]
+#[command(name = "fleetwright", version, arg_required_else_help = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Subcommand,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Subcommand {
+    /// Run the controllers
+    #[command(
+        after_help = "Each flag is also a variable: --log-level is FLEETWRIGHT_LOG_LEVEL. The flag wins."
+    )]
+    Run(Box<RunArguments>),
+    /// Print the CRDs of the enabled controllers, as YAML
+    Crds(controllers::Selection),
+    /// Print a shell's completion script
+    Completions {
+        /// Which shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The whole command line, with each controller's flags.
+pub fn command() -> Command {
+    let complete = |command: Command| {
+        let add_flags = |command: Command, controller: &fleetwright_runtime::controller::Definition| {
+            (controller.flags)(command.next_help_heading(format!("Controller {}", controller.name)))
+        };
+        match command.get_name() {
+            "run" => controllers::ALL.iter().fold(command, add_flags),
+            _ => command,
+        }
+        .args_override_self(true)
+        .mut_args(with_variable)
+    };
+    Cli::command().mut_subcommands(complete)
+}
+
+fn with_variable(arg: Arg) -> Arg {
+    let Some(flag) = arg.get_long() else { return arg };
+    let variable = format!("FLEETWRIGHT_{}", flag.to_uppercase().replace('-', "_"));
+    // Templates often render an unset value as an empty variable.
+    if std::env::var_os(&variable).is_some_and(|value| value.is_empty()) {
+        arg
+    } else {
+        arg.env(variable).hide_env(true)
+    }
+}
+
+/// Prints help, or a mistake on one line.
+pub fn report(error: &clap::Error) -> ExitCode {
+    if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        let _ = error.print();
+    } else {
+        let text = error.to_string();
+        let paragraphs =
+            text.split("\n\n").filter(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
+        let parts: Vec<String> =
+            paragraphs.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+        eprintln!("{}; see --help", one_line(&parts.join("; "), 2000));
+    }
+    ExitCode::from(if error.use_stderr() { 2 } else { 0 })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_two_flags_collide() {
+        super::command().debug_assert();
+    }
+}

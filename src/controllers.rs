@@ -1,0 +1,87 @@
+//! The list of controllers, and choosing from it.
+
+use clap::Args;
+use fleetwright_runtime::controller::Definition;
+
+/// To add a controller, add it here.
+pub static ALL: &[Definition] =
+    &[fleetwright_resources::MANAGED_RESOURCE, fleetwright_resources::GARBAGE_COLLECTOR];
+
+#[derive(Args)]
+pub struct Selection {
+    #[arg(
+        long, value_name = "LIST", default_value = "*", value_delimiter = ',', allow_hyphen_values = true,
+        value_parser = toggle, help = help()
+    )]
+    controllers: Vec<String>,
+}
+
+impl Selection {
+    pub fn enabled(&self) -> Vec<&'static Definition> {
+        let is_on = |controller: &&Definition| match self
+            .controllers
+            .iter()
+            .find(|toggle| toggle.trim_start_matches('-') == controller.name)
+        {
+            Some(toggle) => !toggle.starts_with('-'),
+            None => controller.on_by_default && self.controllers.iter().any(|toggle| toggle == "*"),
+        };
+        ALL.iter().filter(is_on).collect()
+    }
+}
+
+fn names(filter: impl Fn(&Definition) -> bool) -> String {
+    ALL.iter()
+        .filter(|controller| filter(controller))
+        .map(|controller| controller.name)
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn help() -> String {
+    format!(
+        "Controllers to enable: NAME turns one on, -NAME off, and the first mention wins. * stands for {}. \
+         Off until named: {}",
+        names(|controller| controller.on_by_default),
+        names(|controller| !controller.on_by_default)
+    )
+}
+
+/// One item of a list of controllers, which people write with spaces or a trailing comma.
+pub fn name(text: &str) -> Result<String, String> {
+    let text = text.trim();
+    if text.is_empty() || ALL.iter().any(|controller| controller.name == text) {
+        return Ok(text.to_owned());
+    }
+    Err(format!("no such controller; the names are {}", names(|_| true)))
+}
+
+fn toggle(text: &str) -> Result<String, String> {
+    let text = text.trim();
+    if text != "*" {
+        name(text.strip_prefix('-').unwrap_or(text))?;
+    }
+    Ok(text.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_mention_wins_and_star_means_the_defaults() {
+        for (list, expected) in [
+            ("*", "managed-resource"),
+            ("*, garbage-collector,", "managed-resource garbage-collector"),
+            ("garbage-collector", "garbage-collector"),
+            ("*,-managed-resource", ""),
+            ("-managed-resource,managed-resource,*", ""),
+            ("managed-resource,-managed-resource", "managed-resource"),
+        ] {
+            let selection =
+                Selection { controllers: list.split(',').map(|item| toggle(item).unwrap()).collect() };
+            let enabled: Vec<_> = selection.enabled().iter().map(|controller| controller.name).collect();
+            assert_eq!(enabled.join(" "), expected, "{list}");
+        }
+    }
+}
