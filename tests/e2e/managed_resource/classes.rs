@@ -68,8 +68,8 @@ fn a_new_class_writes_nothing_until_the_old_one_has_deleted_the_objects_and_let_
     assert_eq!(bundle.get().finalizers(), [finalizer_of(&old)]);
 
     old.live(&map).let_go();
+    bundle.until("has the new finalizer", |bundle| bundle.finalizers() == [finalizer_of(&new)]);
     bundle.until_applied();
-    assert_eq!(bundle.get().finalizers(), [finalizer_of(&new)]);
     assert_ne!(new.live(&map).get().uid(), before.uid());
 }
 
@@ -81,9 +81,10 @@ fn with_keep_objects_the_new_class_inherits_the_objects_untouched() {
     let bundle = old.bundle("app").spec(json!({"keepObjects": true})).deploy(&[&deployment]);
     let before = old.live(&deployment).get();
 
-    bundle.reconfigure(json!({"class": new.class}));
+    bundle.edit(json!({"spec": {"class": new.class}}));
 
-    assert_eq!(bundle.get().finalizers(), [finalizer_of(&new)]);
+    bundle.until("has the new finalizer", |bundle| bundle.finalizers() == [finalizer_of(&new)]);
+    bundle.until_applied();
     old.settle();
     new.settle();
     assert_eq!(new.live(&deployment).get(), before);
@@ -101,6 +102,6 @@ fn a_class_changed_while_the_old_manager_was_down_is_handed_over_when_it_is_back
     new.assert_no_writes_since(mark);
 
     old.resume();
+    bundle.until("has the new finalizer", |bundle| bundle.finalizers() == [finalizer_of(&new)]);
     bundle.until_applied();
-    assert_eq!(bundle.get().finalizers(), [finalizer_of(&new)]);
 }

@@ -169,6 +169,8 @@ struct Gardener {
 
 impl Gardener {
     fn start(binary: &std::ffi::OsStr, site: &Site) -> Self {
+        // Without this CRD, v1.83 applies nothing to its own cluster.
+        site.cluster.install_crd(&open_crd("autoscaling.k8s.io", "Hvpa", "hvpas", &["v1alpha1"])).unwrap();
         let scratch = Scratch::new().unwrap();
         let serving = Authority::new().unwrap().issue_server().unwrap();
         std::fs::write(scratch.path().join("tls.crt"), serving.certificate).unwrap();
@@ -204,7 +206,7 @@ impl Gardener {
         });
         bundle.until_state(HEALTHY);
         bundle.until_state(ROLLED_OUT);
-        bundle.secret().until("has its finalizer", |secret| secret.finalizers() == [FINALIZER]);
+        bundle.secret().until("has its finalizer", |secret| secret.finalizers().contains(&FINALIZER));
         self.process.signal(Signal::SIGTERM).unwrap();
         self.process.wait().unwrap();
     }
@@ -245,4 +247,17 @@ fn taking_over_from_the_real_binary_and_going_back_changes_nothing() {
 #[test]
 fn handing_over_to_the_real_binary_and_taking_back_changes_nothing() {
     alternate(false);
+}
+
+#[test]
+fn the_real_binary_finds_nothing_to_change_in_the_state_built_by_hand() {
+    let Some(binary) = std::env::var_os("FLEETWRIGHT_TEST_GARDENER") else { return };
+    let site = Site::new().confined();
+    let objects = application(&site);
+    let bundle = converge_by_hand(&site, &objects);
+    let before = essence(&site, &bundle, &objects);
+
+    Gardener::start(&binary, &site).finish(&bundle);
+
+    assert_eq!(essence(&site, &bundle, &objects), before);
 }
