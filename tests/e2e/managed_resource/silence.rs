@@ -32,7 +32,7 @@ fn changes_that_mean_nothing_to_the_bundle_cause_no_write() {
 
     bundle.annotate("note", "mine");
     bundle.secret().label("team", "blue");
-    objects.iter().for_each(|object| drop(site.live(object).annotate("note", "mine")));
+    objects.iter().for_each(|object| drop(site.live(object).label("team", "blue")));
     site.create(&site.config_map("unrelated"));
     site.create(&site.secret("unrelated"));
 

@@ -59,11 +59,12 @@ pub fn wait_until<O: Outcome>(
     }
 }
 
-/// [`wait_until`] for tests: panics after [`PATIENCE`]. Each [`Manager`](crate::Manager) that the panic
-/// drops prints the end of its log.
+/// [`wait_until`] for tests: panics after [`PATIENCE`], or `$FLEETWRIGHT_TEST_PATIENCE` seconds. Each
+/// [`Manager`](crate::Manager) that the panic drops prints the end of its log.
 #[track_caller]
 pub fn eventually<O: Outcome>(what: &str, attempt: impl FnMut() -> O) -> O::Value {
-    match wait_until(what, PATIENCE, attempt) {
+    let seconds = std::env::var("FLEETWRIGHT_TEST_PATIENCE").ok().and_then(|seconds| seconds.parse().ok());
+    match wait_until(what, seconds.map_or(PATIENCE, Duration::from_secs), attempt) {
         Ok(value) => value,
         Err(error) => panic!("{error}"),
     }
