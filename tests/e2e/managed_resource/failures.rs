@@ -103,7 +103,7 @@ fn a_name_with_unusual_characters_is_applied_repaired_and_pruned() {
 
 #[test]
 fn an_object_created_just_before_a_crash_does_not_leak() {
-    let mut site = Site::new().values(json!({"leaderElect": {"enabled": false}})).run();
+    let mut site = Site::new().values(json!({"leaderElect": {"enabled": false}, "replicas": 1})).run();
     let (created, stuck) = (site.config_map("created"), site.service("stuck"));
     let (release, released) = mpsc::channel::<()>();
     let released = Mutex::new(released);

@@ -112,6 +112,6 @@ fn an_unknown_propagation_is_an_apply_error_and_deletes_nothing() {
 
     bundle.write(&[&with_another_selector(&deployment).annotated(DELETION_PROPAGATION, "Sideways")]);
 
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &["Sideways"]);
+    assert_mentions(&bundle.until_state(APPLY_FAILED), &[DELETION_PROPAGATION, "Background"]);
     assert_eq!(site.live(&deployment).get(), before);
 }

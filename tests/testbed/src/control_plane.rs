@@ -241,6 +241,7 @@ fn start_api_server(
             // The server dials the Services of webhooks, and no packet may leave the machine.
             "--service-cluster-ip-range=127.77.0.0/16",
             "--service-account-issuer=https://kubernetes.default.svc",
+            "--allow-privileged",
             "--authorization-mode=RBAC",
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
             // Nothing creates the `default` ServiceAccounts that this plugin demands of Pods.
