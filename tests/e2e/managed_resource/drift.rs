@@ -222,3 +222,36 @@ fn a_fight_with_another_controller_is_given_up_and_the_rival_is_named() {
     rival.until_value("original");
     bundle.until_applied();
 }
+
+#[test]
+fn edits_made_while_the_manager_was_down_are_reverted() {
+    let mut site = site();
+    let pod = |path: &str, value| add(&format!("/spec/template/spec/{path}"), value);
+    let edits = [
+        pod("hostPID", json!(true)),
+        pod("containers/0/args", json!(["a"])),
+        pod("containers/0/args/-", json!("c")),
+        pod("containers/0/imagePullPolicy", json!("Never")),
+        pod("containers/0/securityContext", json!({})),
+        json!([{"op": "remove", "path": "/spec/template/spec/containers/0/args"}]),
+        json!({"metadata": {"managedFields": [{}]}, "spec": {"paused": true}}),
+    ];
+    let deployments =
+        edits.each_ref().map(|_| site.deployment(&unique_name()).with_container(json!({"args": ["a", "b"]})));
+    let scaled = site.deployment("scaled");
+    site.deploy(&deployments.iter().chain([&scaled]).collect::<Vec<_>>());
+    let before = deployments.map(|deployment| site.live(&deployment).get());
+    site.stop();
+    before.iter().zip(&edits).for_each(|(deployment, edit)| drop(site.live(deployment).edit(edit.clone())));
+    site.cluster
+        .kubectl()
+        .run(["--namespace", &site.namespace, "scale", "--replicas=3", "deployment/scaled"])
+        .unwrap();
+
+    site.resume();
+
+    site.live(&scaled).until("is scaled back", |now| now["spec"]["replicas"] == 1);
+    for (before, edit) in before.iter().zip(edits) {
+        site.live(before).until(&format!("is rid of {edit}"), |now| content(now) == content(before));
+    }
+}

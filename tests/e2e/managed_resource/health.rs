@@ -166,17 +166,17 @@ fn a_prometheus_follows_its_conditions() {
 }
 
 #[test]
-fn a_status_that_cannot_be_read_is_a_health_check_error() {
-    let site = Site::start();
-    site.cluster
-        .install_crd(&open_crd("monitoring.coreos.com", "Prometheus", "prometheuses", &["v1"]))
-        .unwrap();
-    let prometheus = site.object("monitoring.coreos.com/v1", "Prometheus", "main");
-    let bundle = site.deploy(&[&prometheus]);
+fn a_check_that_cannot_be_made_is_a_health_check_error() {
+    let rules =
+        json!([{"apiGroups": ["", "apps"], "resources": ["configmaps", "deployments"], "verbs": ["*"]}]);
+    let site = Site::new().settings(json!({"rbac": {"targetRules": rules}})).without_rights_to("pods").run();
+    let deployment = site.deployment("web");
+    let bundle = site.deploy(&[&deployment]);
 
-    site.live(&prometheus).report(json!({"conditions": "none", "availableReplicas": "many"}));
+    site.live(&deployment).report(rolled_out());
 
-    assert_mentions(&bundle.until_state(unhealthy("HealthCheckError")), &["Prometheus", "main"]);
+    assert_mentions(&bundle.until_state(unhealthy("HealthCheckError")), &["Deployment", "web", "pods"]);
+    assert!(!shows(&bundle.get(), ROLLED_OUT));
 }
 
 #[test]

@@ -257,3 +257,18 @@ fn the_token_in_a_service_account_secret_is_not_drift() {
         site.live_as("kube-controller-manager", &secret).edit(json!({"data": data}));
     });
 }
+
+#[test]
+fn a_change_to_one_manifest_leaves_the_mutated_objects_beside_it_alone_after_a_restart() {
+    let mut site = Site::start();
+    let _injector = site.intercept(&["CREATE"], &["deployments"], inject);
+    let (deployment, map) = (site.deployment("web"), site.config_map("a"));
+    let bundle = site.deploy(&[&deployment, &map]);
+    let before = site.live(&deployment).get();
+    site.restart();
+    site.settle();
+
+    bundle.update(&[&deployment, &map.holding("new")]);
+
+    assert_eq!(site.live(&deployment).get(), before);
+}

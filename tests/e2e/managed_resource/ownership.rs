@@ -180,3 +180,30 @@ fn bundles_of_two_classes_do_not_fight_either() {
     assert_mentions(&rival.until_state(APPLY_FAILED), &[&holder.origin()]);
     assert_eq!(first.live(&map).value(), "holder");
 }
+
+#[test]
+fn an_object_that_a_bundle_of_another_class_lists_is_handed_over_too() {
+    let first = Site::start();
+    let second = first.neighbour().run();
+    let map = first.config_map("shared");
+    let holder = first.bundle("holder").deploy(&[&map.holding("holder")]);
+    let rival = second.bundle("rival").create(&[&map.holding("rival")]);
+    rival.until_state(APPLY_FAILED);
+    let before = first.live(&map).get();
+
+    holder.update(&[]);
+
+    assert_eq!(first.live(&map).until_value("rival").uid(), before.uid());
+}
+
+#[test]
+fn the_waiting_bundle_takes_an_object_that_its_holder_leaves_behind() {
+    let site = Site::start();
+    let (holder, rival, shared) = contest(&site);
+    holder.reconfigure(json!({"keepObjects": true}));
+
+    holder.delete();
+
+    rival.until_applied();
+    assert_eq!(shared.value(), "rival");
+}

@@ -230,3 +230,34 @@ fn only_claims_that_match_the_whole_selector_and_a_template_name_are_deleted() {
     own.until_gone();
     others.iter().for_each(|claim| assert!(!claim.get().is_terminating()));
 }
+
+#[test]
+fn an_object_that_is_wanted_again_while_it_terminates_is_created_once_it_is_gone() {
+    let site = Site::start();
+    let map = site.config_map("a");
+    let bundle = site.deploy(&[&map]);
+    let live = site.live(&map);
+    live.hold();
+    bundle.write(&[]);
+    let old = live.until("is terminating", Manifest::is_terminating);
+    bundle.write(&[&map]);
+    site.settle();
+
+    live.let_go();
+
+    live.until("is new", |now| now.uid() != old.uid());
+    bundle.until_applied();
+}
+
+#[test]
+fn an_existing_object_that_could_not_be_adopted_is_not_pruned() {
+    let site = Site::start();
+    let live = site.create(&site.config_map("theirs"));
+    let _policy = site.refuse("UPDATE", "configmaps", "theirs");
+    let bundle = site.bundle("app").create(&[&site.config_map("theirs")]);
+    bundle.until_state(APPLY_FAILED);
+
+    bundle.update(&[]);
+
+    live.assert_exists();
+}

@@ -138,3 +138,20 @@ fn an_unreachable_target_is_reported_and_caught_up_with_afterwards() {
     deleted.until_gone();
     assert!(!site.live(&doomed).exists());
 }
+
+#[test]
+fn an_object_that_was_never_allowed_blocks_neither_correcting_nor_deleting_its_bundle() {
+    let site = Site::new().confined().expecting_refusals().run();
+    let [corrected, deleted] = ["corrected", "deleted"].map(|name| {
+        let role = site.cluster_role().with(json!({"metadata": {"name": unique_name()}}));
+        let bundle = site.bundle(name).create(&[&role]);
+        assert_mentions(&bundle.until_state(APPLY_FAILED), &["ClusterRole"]);
+        bundle
+    });
+
+    corrected.write(&[]);
+    deleted.delete();
+
+    deleted.until_gone();
+    corrected.update(&[]);
+}
