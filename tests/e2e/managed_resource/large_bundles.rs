@@ -6,7 +6,7 @@ use crate::support::*;
 
 const CRDS: usize = 16;
 
-/// Block YAML of about 650 kB, most of it schema, as generated CRDs are.
+/// Block YAML of about 650 kB. Mostly prose, since the API server takes seconds over thousands of fields.
 fn large_crd(site: &Site, index: usize) -> String {
     let group = format!("{}.example.com", site.namespace);
     let mut text = format!(
@@ -31,8 +31,8 @@ spec:
 "
     );
     let prose = "                Says at some length what this field is for, and what happens without it.\n"
-        .repeat(3);
-    for field in 0..1900 {
+        .repeat(36);
+    for field in 0..200 {
         text += &format!(
             "            field{field}:\n              type: string\n              description: |-\n{prose}"
         );
@@ -52,7 +52,7 @@ fn assert_delivered(site: &mut Site, bundle: Bundle) {
         &[],
     ));
     assert!(
-        last.get()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["field1899"].is_object()
+        last.get()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["field199"].is_object()
     );
     site.assert_silent_after_restart();
 
