@@ -3,6 +3,7 @@
 mod chart;
 mod garbage_collector;
 mod managed_resource;
+mod manager;
 mod support;
 mod testbed;
 mod yaml_parity;

@@ -6,6 +6,7 @@ mod conditions;
 mod crd;
 mod decoding;
 mod deletion;
+mod doubt;
 mod drift;
 mod failures;
 mod health;

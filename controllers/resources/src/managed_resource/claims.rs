@@ -11,14 +11,19 @@ use fleetwright_runtime::{
     links::{Links, Topic},
     watch::Tracked,
 };
+use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
+
+use super::{content, controller::Bundles, inventory::reference, kinds::Kinds};
+
+const READS_AT_ONCE: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Claims {
     listed: Links,
     state: Mutex<State>,
     /// Held while reading the unread bundles, so that several who prune share that work.
-    pub(super) catching_up: tokio::sync::Mutex<()>,
+    catching_up: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
@@ -75,13 +80,46 @@ impl Claims {
         }
     }
 
-    pub(super) fn unread(&self) -> Vec<Key> {
+    fn unread(&self) -> Vec<Key> {
         self.state.lock().unread.iter().cloned().collect()
     }
 
     /// Another bundle than `owner` that lists `object`.
     pub(super) fn successor(&self, object: &ObjectRef<'_>, owner: &Key) -> Option<Key> {
         self.listed.get(object.topic()).into_iter().find(|bundle| bundle != owner)
+    }
+}
+
+impl Bundles {
+    /// Reads the bundles whose own pass has yet to see their latest change.
+    pub(super) async fn read_all_claims(&self) -> Result<(), String> {
+        for watch in [self.cache.progress(), self.secrets.progress()] {
+            watch.settled("").await.map_err(|error| error.to_string())?;
+        }
+        let claims = &self.triggers.claims;
+        let _turn = claims.catching_up.lock().await;
+        let unread = futures::stream::iter(claims.unread()).map(Ok);
+        unread.try_for_each_concurrent(READS_AT_ONCE, |key| async move { self.read_claims(&key).await }).await
+    }
+
+    async fn read_claims(&self, key: &Key) -> Result<(), String> {
+        let revision = self.triggers.claims.revision(key);
+        let Some(Ok(bundle)) = self.cache.get(key).and_then(|cached| cached.decode()) else { return Ok(()) };
+        let (secrets, additions) = (bundle.secrets(key.namespace()).collect(), self.additions(key, &bundle));
+        let (items, is_complete) = match content::read(self.hub.cluster.rest(), secrets, additions).await {
+            Ok(content) => (content.items, content.errors.is_empty()),
+            Err(error) if error.is_lasting() => (Vec::new(), false),
+            Err(error) => return Err(error.to_string()),
+        };
+        let mut kinds = Kinds::new(&self.target, &items, &bundle.status.resources);
+        let mut listed: Vec<_> =
+            items.into_iter().filter(|item| !item.is_released()).map(|item| item.entry).collect();
+        kinds.place(listed.iter_mut().collect()).await;
+        if !is_complete || bundle.is_ignored() || bundle.is_suspended() {
+            listed.extend(bundle.status.resources);
+        }
+        self.triggers.claims.record(key, revision, listed.iter().map(|entry| reference(entry).topic()));
+        Ok(())
     }
 }
 

@@ -47,6 +47,16 @@ pub(super) enum ReadError {
     Failed(Key, ApiError),
 }
 
+impl ReadError {
+    /// Whether the bundle's own pass would fail in the same way, however often it tried.
+    pub(super) fn is_lasting(&self) -> bool {
+        match self {
+            Self::Missing(_) | Self::Failed(_, ApiError::Invalid(_)) => true,
+            Self::Failed(_, error) => error.code() == Some(403),
+        }
+    }
+}
+
 pub(super) async fn read(rest: &Rest, secrets: Vec<Key>, additions: Additions) -> Result<Content, ReadError> {
     #[derive(Deserialize)]
     struct Secret {

@@ -51,7 +51,7 @@ impl Pass<'_> {
         };
         let (bundles, spec, mut had) =
             (self.bundles, self.bundle.spec.clone(), self.bundle.status.resources.clone());
-        let mut kinds = Kinds::new(&bundles.target, &items);
+        let mut kinds = Kinds::new(&bundles.target, &items, &had);
         // The old entries too: one written before its kind was known may have the wrong scope.
         kinds.place(items.iter_mut().map(|item| &mut item.entry).chain(&mut had).collect()).await;
         let equivalences = super::bundle::equivalences(&spec);
@@ -73,7 +73,16 @@ impl Pass<'_> {
         }
 
         let Plan { wanted, dropped, released } = plan;
-        let mut entries = if errors.is_empty() { self.prune(dropped).await } else { dropped };
+        // A misspelt kind must not cost the object that it was meant for.
+        let misspelt: HashSet<_> = wanted
+            .iter()
+            .map(|it| &it.item.entry)
+            .filter(|it| kinds.is_unknown(it))
+            .map(|it| &it.name)
+            .collect();
+        let (mut entries, unwanted): (Vec<_>, _) =
+            dropped.into_iter().partition(|entry| !errors.is_empty() || misspelt.contains(&entry.name));
+        entries.extend(self.prune(unwanted).await);
         errors.into_iter().for_each(|error| self.outcome.report(Reason::DecodingFailed, error));
         entries.extend(self.release(released).await);
         let common = Common { origin: bundles.origins.of(self.key), equivalences, applied_before, kinds };

@@ -1,6 +1,10 @@
 //! How the target serves the kinds of one bundle, asked at most once per pass.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use fleetwright_apis::resources::InventoryEntry;
 use fleetwright_apply::target::Target;
@@ -24,27 +28,46 @@ pub(super) struct Kinds<'a> {
     asked: HashMap<(String, String), Resolved>,
     /// The group and kind of each CRD in the bundle, and whether it is namespaced.
     defined: HashMap<(String, String), bool>,
+    /// The group and kind of each inventory entry that has no namespace.
+    cluster_scoped: HashSet<(String, String)>,
     patient_until: Option<Instant>,
 }
 
 impl<'a> Kinds<'a> {
-    pub(super) fn new(target: &'a Target, items: &[Item]) -> Self {
+    pub(super) fn new(target: &'a Target, items: &[Item], inventory: &[InventoryEntry]) -> Self {
+        let cluster_scoped =
+            inventory.iter().filter(|entry| entry.namespace.is_empty()).map(group_kind).collect();
         let defined = items
             .iter()
             .filter_map(|item| item.defines.clone())
             .map(|(group, kind, namespaced)| ((group, kind), namespaced));
-        Self { target, asked: HashMap::new(), defined: defined.collect(), patient_until: None }
+        Self {
+            target,
+            asked: HashMap::new(),
+            defined: defined.collect(),
+            cluster_scoped,
+            patient_until: None,
+        }
     }
 
-    /// Gives each entry the namespace that its object has. A kind that nobody knows counts as namespaced.
+    /// Gives each entry the namespace that its object has. Without word from the server the scope stays
+    /// as recorded, or the object would seem to have left the bundle. A new kind counts as namespaced.
     pub(super) async fn place(&mut self, entries: Vec<&mut InventoryEntry>) {
         for entry in entries {
             let namespaced = match self.resolve(entry).await {
                 Ok(Some(resource)) => resource.is_namespaced(),
-                _ => self.definition(entry).unwrap_or(true),
+                _ => self
+                    .definition(entry)
+                    .unwrap_or_else(|| !self.cluster_scoped.contains(&group_kind(entry))),
             };
             inventory::place(entry, namespaced);
         }
+    }
+
+    /// Whether a placed entry has a kind that neither the server nor the bundle is known to define.
+    pub(super) fn is_unknown(&self, entry: &InventoryEntry) -> bool {
+        let served = self.asked.get(&(entry.api_version.clone(), entry.kind.clone()));
+        !matches!(served, Some(Ok(Some(_)))) && self.definition(entry).is_none()
     }
 
     /// The kind of `entry`. If the bundle has just defined it, waits for the server to serve it.
@@ -74,6 +97,10 @@ impl<'a> Kinds<'a> {
     }
 
     fn definition(&self, entry: &InventoryEntry) -> Option<bool> {
-        self.defined.get(&(reference(entry).group().to_owned(), entry.kind.clone())).copied()
+        self.defined.get(&group_kind(entry)).copied()
     }
+}
+
+fn group_kind(entry: &InventoryEntry) -> (String, String) {
+    (reference(entry).group().to_owned(), entry.kind.clone())
 }

@@ -11,6 +11,8 @@ use fleetwright_apply::{
 use kube::api::PropagationPolicy;
 use serde_json::Value;
 
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// What every manifest of one bundle gets.
 #[derive(Clone)]
 pub(super) struct Additions {
@@ -40,7 +42,10 @@ impl Item {
             namespace: text(&["metadata", "namespace"]),
             name: text(&["metadata", "name"]),
             labels: keys("labels").chain(additions.labels.clone()).collect(),
-            annotations: keys("annotations").collect(),
+            // Whoever may read the bundle's status must not see an exported Secret's values there.
+            annotations: keys("annotations")
+                .filter(|(key, _)| object["kind"] != "Secret" || key != LAST_APPLIED)
+                .collect(),
             ..InventoryEntry::default()
         };
         let is_crd = entry.kind == "CustomResourceDefinition"

@@ -18,6 +18,7 @@ pub(super) struct Memory {
     /// The checksum that the conditions last announced as pending.
     pub(super) announced: Option<String>,
     pub(super) settled: Option<Settled>,
+    pub(super) told_of_polling: bool,
 }
 
 /// The inputs of the last pass that applied everything.

@@ -85,9 +85,7 @@ impl<'a> Pass<'a> {
 
     pub(super) async fn run(mut self) -> Result<Next, Failure> {
         self.act().await?;
-        if self.memory.objects.values().any(|object| object.watch_failure().is_some()) {
-            self.outcome.come_back_in(self.bundles.sync_period);
-        }
+        self.poll_what_is_unwatched();
         self.bundles.triggers.interests.set(self.key, self.interests.topics.into_inner());
         let Outcome { problems, transient, retry_in } = self.outcome;
         let failure =
@@ -116,6 +114,7 @@ impl<'a> Pass<'a> {
         }
         if self.bundle.annotation(names::OPERATION) == "reconcile" {
             self.patch_metadata(json!({"annotations": {names::OPERATION: null}})).await?;
+            self.forget();
         }
         if let Some(finalizer) = class.predecessor(&self.bundle.metadata.finalizers) {
             let message =
@@ -168,6 +167,34 @@ impl<'a> Pass<'a> {
             && conditions::has_status(&self.bundle.status.conditions, APPLIED, "True")
             && !(*always_update && settled.at.elapsed() >= *sync_period)
             && self.memory.objects.values().all(|object| target.is_settled(object))
+    }
+
+    fn poll_what_is_unwatched(&mut self) {
+        let period = self.bundles.sync_period;
+        let unwatched =
+            self.memory.objects.values().find_map(|object| Some((object, object.watch_failure()?)));
+        // A kind that is not found has just lost or gained its CRD, which the conditions report.
+        let message = unwatched
+            .as_ref()
+            .filter(|(_, error)| error.status().is_some() && !error.is_not_found())
+            .map(|(object, error)| {
+                format!(
+                    "{} cannot be watched, so it is checked every {period:?}: {error}",
+                    object.reference()
+                )
+            });
+        if unwatched.is_some() {
+            self.outcome.come_back_in(period);
+        }
+        if !std::mem::replace(&mut self.memory.told_of_polling, message.is_some())
+            && let Some(message) = message
+        {
+            self.bundles.hub.events.warning(
+                &self.bundles.subject(self.key, &self.bundle.metadata.uid),
+                "CannotWatch",
+                &message,
+            );
+        }
     }
 
     /// A wait during which the bundle is not ours to write to, so only an Event can tell of it.

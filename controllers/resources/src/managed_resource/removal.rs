@@ -13,21 +13,16 @@ use fleetwright_runtime::{
     duration,
     runner::Failure,
 };
-use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
 use super::{
     conditions::{Reason, State},
-    content::{self, ReadError},
-    controller::Bundles,
     inventory::{self, reference},
-    kinds::Kinds,
     manifest::is_create_only,
     pass::Pass,
 };
 
 pub(super) const OUT_OF_BOUNDS: &str = "its namespace is outside this instance's limit; see --managed-resource-target-namespaces and --watch-namespaces";
-const READS_AT_ONCE: usize = 8;
 
 impl Pass<'_> {
     /// The bundle is deleted, or has changed class. Its finalizer goes once its objects have.
@@ -222,42 +217,6 @@ impl Rules<'_> {
                 Disposal::Delete { finalize_after, with_claims: self.with_claims }
             }
         }
-    }
-}
-
-impl Bundles {
-    /// Reads the bundles whose own pass has yet to see their latest change.
-    async fn read_all_claims(&self) -> Result<(), ApiError> {
-        self.cache.progress().settled("").await?;
-        self.secrets.progress().settled("").await?;
-        let claims = &self.triggers.claims;
-        let _turn = claims.catching_up.lock().await;
-        let unread = futures::stream::iter(claims.unread()).map(Ok);
-        unread.try_for_each_concurrent(READS_AT_ONCE, |key| async move { self.read_claims(&key).await }).await
-    }
-
-    async fn read_claims(&self, key: &Key) -> Result<(), ApiError> {
-        let revision = self.triggers.claims.revision(key);
-        let Some(Ok(bundle)) = self.cache.get(key).and_then(|cached| cached.decode()) else { return Ok(()) };
-        let (secrets, additions) = (bundle.secrets(key.namespace()).collect(), self.additions(key, &bundle));
-        let (items, is_complete) = match content::read(self.hub.cluster.rest(), secrets, additions).await {
-            Ok(content) => (content.items, content.errors.is_empty()),
-            Err(ReadError::Failed(_, error))
-                if !matches!(error, ApiError::Invalid(_)) && error.code() != Some(403) =>
-            {
-                return Err(error);
-            }
-            Err(_) => (Vec::new(), false),
-        };
-        let mut kinds = Kinds::new(&self.target, &items);
-        let mut listed: Vec<_> =
-            items.into_iter().filter(|item| !item.is_released()).map(|item| item.entry).collect();
-        kinds.place(listed.iter_mut().collect()).await;
-        if !is_complete || bundle.is_ignored() || bundle.is_suspended() {
-            listed.extend(bundle.status.resources);
-        }
-        self.triggers.claims.record(key, revision, listed.iter().map(|entry| reference(entry).topic()));
-        Ok(())
     }
 }
 
