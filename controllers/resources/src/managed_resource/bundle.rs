@@ -12,7 +12,7 @@ use fleetwright_runtime::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{class::Class, conditions};
+use super::{class::Class, conditions, inventory::reference};
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Bundle {
@@ -96,6 +96,9 @@ pub(super) struct Cached {
     /// The API versions and kinds in its inventory.
     pub(super) kinds: Box<str>,
     pub(super) conditions: Vec<ConditionLabels>,
+    /// For a bundle of another class that is not applied: what it lists, and so may be waiting for.
+    /// One that is applied has its own copies, since its class delivers to another cluster.
+    pub(super) awaited: Vec<Topic>,
 }
 
 /// The UID of a bundle that does not fit its schema, as under a CRD that someone has changed.
@@ -113,6 +116,7 @@ impl Cached {
             secrets: Vec::new(),
             kinds: Box::default(),
             conditions: Vec::new(),
+            awaited: Vec::new(),
         };
         let Ok(mut bundle) = raw.parse::<Bundle>() else {
             cached.json = Some(Err(Undecodable(raw.uid().to_owned())));
@@ -121,6 +125,12 @@ impl Cached {
         cached.inventory = digest(&bundle.status.resources);
         cached.is_served = bundle.is_served_by(class);
         if !cached.is_served && !bundle.has_finalizer(class) {
+            if !bundle.is_deleted()
+                && !conditions::has_status(&bundle.status.conditions, conditions::APPLIED, "True")
+            {
+                cached.awaited =
+                    bundle.status.resources.iter().map(|entry| reference(entry).topic()).collect();
+            }
             return cached;
         }
         let metadata = &mut bundle.metadata;

@@ -46,12 +46,12 @@ impl Claims {
         self.changed(bundle);
     }
 
-    /// The bundle is gone, going, or another's: it wants nothing.
-    pub(super) fn withdraw(&self, bundle: &Key) {
+    /// The bundle is gone, going, or another class's. It wants nothing but `awaited`.
+    pub(super) fn withdraw(&self, bundle: &Key, awaited: &[Topic]) {
         let mut state = self.state.lock();
         state.bundles.remove(bundle);
         state.unread.remove(bundle);
-        self.listed.set(bundle, []);
+        self.listed.set(bundle, awaited.iter().copied());
     }
 
     /// What the bundle lists may have changed.
@@ -142,7 +142,7 @@ mod tests {
         claims.record(&b, outdated, []);
         assert_eq!((claims.unread(), claims.successor(&OBJECT, &a)), (vec![b.clone()], Some(b.clone())));
 
-        claims.withdraw(&b);
+        claims.withdraw(&b, &[]);
         claims.record(&b, outdated, [OBJECT.topic()]);
         assert_eq!((claims.unread(), claims.successor(&OBJECT, &a)), (vec![], None));
     }

@@ -148,12 +148,12 @@ impl Triggers {
         let (was_served, served) = (before.filter(|it| it.is_served), after.filter(|it| it.is_served));
         if was_served.map(|it| it.orders) != served.map(|it| it.orders) {
             self.secrets.set(key, served.iter().flat_map(|it| &it.secrets).map(Topic::of));
-            match served {
-                Some(bundle) => self
-                    .claims
-                    .serve(key, bundle.secrets.iter().map(|secret| secrets.track(secret)).collect()),
-                None => self.claims.withdraw(key),
+            if let Some(bundle) = served {
+                self.claims.serve(key, bundle.secrets.iter().map(|secret| secrets.track(secret)).collect());
             }
+        }
+        if served.is_none() {
+            self.claims.withdraw(key, after.map_or(&[], |it| &it.awaited));
         }
         if differs(|it| it.inventory) {
             self.wake(Bundle::topic(key), cause.into());

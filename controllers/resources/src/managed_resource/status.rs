@@ -100,6 +100,8 @@ fn tell(pass: &Pass<'_>, changed: &[&State]) {
     let is_notable = |state: &&&State| match (state.kind, state.status) {
         (APPLIED, "Progressing") => state.reason == "DeletionPending",
         (PROGRESSING, "True") => !is_leaving(state),
+        // The end of a rollout is what everybody expects.
+        (HEALTHY, "True") if was(PROGRESSING, "True") => false,
         (kind @ (APPLIED | HEALTHY), "True") => {
             was(kind, "False") || state.reason == "ManagedResourceIgnored"
         }
