@@ -18,6 +18,10 @@ use fleetwright_runtime::text::one_line;
 
 use crate::cli::{Cli, Subcommand};
 
+/// JSON means many small allocations, on which the system's allocator spends a fifth of our time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let matches = match cli::command().try_get_matches() {
         Ok(matches) => matches,

@@ -6,16 +6,16 @@ use fleetwright_runtime::{
     manager::{self, Enabled},
     options::Options,
 };
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    runtime::Builder,
+    signal::unix::{SignalKind, signal},
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     controllers::{self, Selection},
     logging::{self, LogOptions},
 };
-
-/// The work is mostly waiting for the API server, and every thread costs memory.
-const MOST_THREADS: usize = 4;
 
 #[derive(Args)]
 pub struct RunArguments {
@@ -46,15 +46,17 @@ pub fn run(arguments: RunArguments, flags: &ArgMatches) -> anyhow::Result<()> {
     );
     logging::init(&log);
 
-    // At least two, so that one busy pass cannot hold up the Lease.
-    let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, MOST_THREADS));
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
-    let runtime = runtime.context("cannot start threads")?;
-    let result = runtime.block_on(async {
+    // The controllers mostly wait for the API server, so a second thread would add only hand-overs.
+    // The Lease and the servers stay on this thread, where no backlog can delay them.
+    let work = Builder::new_multi_thread().worker_threads(1).thread_name("controllers").enable_all().build();
+    let work = work.context("cannot start a thread")?;
+    let main = Builder::new_current_thread().enable_all().build().context("cannot start the event loop")?;
+    let result = main.block_on(async {
         let stop = stop_on_signal().context("cannot handle signals")?;
-        Ok(manager::run(options, controllers, flags, stop).await?)
+        Ok(manager::run(options, controllers, flags, work.handle(), stop).await?)
     });
-    runtime.shutdown_background();
+    work.shutdown_background();
+    main.shutdown_background();
     result
 }
 

@@ -21,8 +21,8 @@ struct Shared {
 }
 
 impl Cluster {
-    pub(crate) fn connect(config: &Config, fence: Fence) -> Result<Self, ConfigError> {
-        let rest = Rest::connect(config, Some(fence))?;
+    pub(crate) fn connect(config: &Config, fence: Option<Fence>) -> Result<Self, ConfigError> {
+        let rest = Rest::connect(config, fence)?;
         Ok(Self(Arc::new(Shared {
             discovery: Discovery::new(rest.clone()),
             streams: Streams::default(),

@@ -19,7 +19,7 @@ use crate::{
     cluster::{Cluster, Namespaces},
     events::Recorder,
     leader::Role,
-    manager::StartError,
+    manager::{StartError, within},
     runner::{Queue, Reconciler, Runner},
     watch::Progress,
 };
@@ -72,6 +72,7 @@ pub struct Hub {
     pub events: Recorder,
     pub(crate) enabled: Vec<&'static str>,
     pub(crate) fence: Fence,
+    pub(crate) work: tokio::runtime::Handle,
     pub(crate) role: watch::Receiver<Role>,
     pub(crate) stop: CancellationToken,
     pub(crate) reconcile_timeout: Duration,
@@ -89,7 +90,8 @@ impl Hub {
         if let Some(cluster) = self.others.lock().get(kubeconfig) {
             return Ok(cluster.clone());
         }
-        let cluster = Cluster::connect(&load_config(Some(kubeconfig), None).await?, self.fence.clone())?;
+        let config = load_config(Some(kubeconfig), None).await?;
+        let cluster = within(&self.work, || Cluster::connect(&config, Some(self.fence.clone())))?;
         Ok(self.others.lock().entry(kubeconfig.to_owned()).or_insert(cluster).clone())
     }
 }

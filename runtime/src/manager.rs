@@ -4,12 +4,12 @@ use std::{io, sync::Arc, time::Duration};
 
 use clap::ArgMatches;
 use serde::de::IgnoredAny;
-use tokio::{sync::watch, task::JoinSet, time::timeout};
+use tokio::{runtime::Handle, sync::watch, task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Key,
-    client::{ApiError, ConfigError, Fence, Rest, load_config},
+    client::{ApiError, ConfigError, Fence, load_config},
     cluster::{Cluster, Namespaces},
     controller::{Context, Definition, Hub, Status},
     events::Recorder,
@@ -80,14 +80,16 @@ pub struct Enabled {
 
 type Tasks = JoinSet<Result<(), StartError>>;
 
-/// Runs `controllers` until `stop`. `flags` holds their own settings.
+/// Runs `controllers` on the runtime `work` until `stop`, and all else on the caller's. `flags` holds
+/// the controllers' own settings.
 pub async fn run(
     options: Options,
     controllers: Vec<Enabled>,
     flags: &ArgMatches,
+    work: &Handle,
     stop: CancellationToken,
 ) -> Result<(), StartError> {
-    match stop.run_until_cancelled(Manager::start(&options, controllers, flags, &stop)).await {
+    match stop.run_until_cancelled(Manager::start(&options, controllers, flags, work, &stop)).await {
         Some(manager) => manager?.run(options.shutdown_timeout).await,
         None => Ok(()),
     }
@@ -108,6 +110,7 @@ impl Manager {
         options: &Options,
         enabled: Vec<Enabled>,
         flags: &ArgMatches,
+        work: &Handle,
         stop: &CancellationToken,
     ) -> Result<Self, StartError> {
         options.election.check().map_err(StartError::Flag)?;
@@ -118,10 +121,13 @@ impl Manager {
         let webhooks = servers::listen("webhook", "--webhook-bind-address", options.webhook.bind_address)?;
 
         let (fence, role) = (Fence::default(), watch::Sender::new(Role::Standby));
-        let (cluster, unfenced) = (Cluster::connect(&config, fence.clone())?, Rest::connect(&config, None)?);
+        // It has connections of its own, and may write without leading.
+        let own = Cluster::connect(&config, None)?;
+        let cluster = within(work, || Cluster::connect(&config, Some(fence.clone())))?;
         let identity = identity();
         let hub = Arc::new(Hub {
-            events: Recorder::start(cluster.rest().clone(), identity.clone()),
+            events: within(work, || Recorder::start(cluster.rest().clone(), identity.clone())),
+            work: work.clone(),
             cluster,
             namespaces: Namespaces::only(&options.watch_namespaces),
             enabled: enabled.iter().map(|controller| controller.definition.name).collect(),
@@ -136,7 +142,7 @@ impl Manager {
             built.push((definition.build)(flags, &hub).await?);
         }
         // Discovery is open to everyone who can log in, so this tests the address, CA and credentials.
-        let contact = timeout(FIRST_CONTACT, unfenced.get_path::<IgnoredAny>("/api")).await;
+        let contact = timeout(FIRST_CONTACT, own.rest().get_path::<IgnoredAny>("/api")).await;
         let server = config.cluster_url.to_string();
         contact.unwrap_or(Err(ApiError::Timeout)).map_err(|cause| StartError::Contact { server, cause })?;
 
@@ -150,14 +156,13 @@ impl Manager {
         let instance =
             Key::new(options.namespace.as_ref().unwrap_or(&config.default_namespace), &options.instance);
         let webhook =
-            webhooks.map(|port| manager.serve_webhooks(port, options, &instance, &unfenced)).transpose()?;
+            webhooks.map(|port| manager.serve_webhooks(port, options, &instance, &own)).transpose()?;
         if options.election.enabled {
             let lease = Key::new(
                 instance.namespace(),
                 options.election.resource_name.as_deref().unwrap_or(instance.name()),
             );
-            let (cluster, timing) = (&manager.hub.cluster, options.election.clone());
-            let elector = Elector::new((cluster, unfenced), lease.clone(), identity, timing, (fence, role));
+            let elector = Elector::new(&own, lease.clone(), identity, options.election.clone(), fence, role);
             let election = elector.run(manager.release_lease.clone());
             manager
                 .lingering
@@ -170,7 +175,11 @@ impl Manager {
                 Ok(())
             });
         }
-        let probes = Probes { controllers: manager.supervise(enabled, built), webhook, stop: stop.clone() };
+        let probes = Probes {
+            controllers: within(work, || manager.supervise(enabled, built)),
+            webhook,
+            stop: stop.clone(),
+        };
         for (name, port, routes) in
             [("metrics", metrics, servers::metrics_routes()), ("health", health, probes.routes())]
         {
@@ -194,7 +203,7 @@ impl Manager {
         port: std::net::TcpListener,
         options: &Options,
         instance: &Key,
-        unfenced: &Rest,
+        cluster: &Cluster,
     ) -> Result<Serving, StartError> {
         let serving = Serving::default();
         if let Some(folder) = &options.webhook.cert_path {
@@ -205,12 +214,7 @@ impl Manager {
                 Ok(())
             });
         } else {
-            let shared = SharedCertificate::new(
-                (&self.hub.cluster, unfenced.clone()),
-                instance,
-                &options.webhook,
-                serving.clone(),
-            );
+            let shared = SharedCertificate::new(cluster, instance, &options.webhook, serving.clone());
             self.servers.spawn(async {
                 let (secret, cause) = (shared.key.clone(), shared.run().await);
                 let advice = if let webhook::CertificateError::Api(error) = &cause {
@@ -274,6 +278,12 @@ impl Manager {
         while self.lingering.join_next().await.is_some() {}
         result
     }
+}
+
+/// The tasks that `start` spawns run on `runtime`.
+pub(crate) fn within<T>(runtime: &Handle, start: impl FnOnce() -> T) -> T {
+    let _entered = runtime.enter();
+    start()
 }
 
 fn crashed<E: std::fmt::Display>(part: &'static str) -> impl Fn(E) -> StartError {

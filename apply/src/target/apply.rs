@@ -130,6 +130,8 @@ impl Target {
         if let Some(verified) = object.verified.as_mut().filter(|_| !applied_before) {
             verified.wanted = None;
         }
+        // A large bundle that needs no request would otherwise keep the thread to itself.
+        tokio::task::coop::consume_budget().await;
         object.watch_started().await;
         if applied_before && !policy.always_update && self.is_settled(object) {
             return Ok(Applied::Unchanged);

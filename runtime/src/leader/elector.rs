@@ -52,11 +52,12 @@ pub(crate) struct Elector {
 
 impl Elector {
     pub(crate) fn new(
-        (cluster, rest): (&Cluster, Rest),
+        cluster: &Cluster,
         key: Key,
         identity: String,
         options: ElectionOptions,
-        (fence, role): (Fence, watch::Sender<Role>),
+        fence: Fence,
+        role: watch::Sender<Role>,
     ) -> Self {
         let resource = Resource::namespaced("coordination.k8s.io/v1", "Lease", "leases");
         let query = Query::all().fields(format!("metadata.name={}", key.name()));
@@ -66,7 +67,7 @@ impl Elector {
         let notify = changed.clone();
         let cache = Cache::new(&source, |lease| lease.parse().ok(), move |_| notify.notify_one());
         LEADING.with_label_values(&[key.name()]).set(0.0);
-        let (observed, leading_until, terms) = (None, None, 0);
+        let (rest, observed, leading_until, terms) = (cluster.rest().clone(), None, None, 0);
         Self {
             rest,
             resource,

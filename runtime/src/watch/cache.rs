@@ -244,7 +244,7 @@ fn version_of(object: &RawObject) -> u64 {
 mod tests {
     use super::*;
     use crate::{
-        client::{Fence, Query, Resource},
+        client::{Query, Resource},
         cluster::{Cluster, Namespaces},
     };
 
@@ -253,7 +253,7 @@ mod tests {
     /// A synced cache that only the test feeds: nothing awaits, so its watch never starts.
     fn cache() -> (Cache<String>, Heard) {
         let config = kube::Config::new("http://127.0.0.1:1".parse().unwrap());
-        let cluster = Cluster::connect(&config, Fence::default()).unwrap();
+        let cluster = Cluster::connect(&config, None).unwrap();
         let (resource, namespaces) = (&Resource::secrets(), &Namespaces::all());
         let source = Source { cluster: &cluster, resource, namespaces, query: Query::all() };
         let heard = Heard::default();

@@ -37,12 +37,7 @@ pub(crate) struct SharedCertificate {
 }
 
 impl SharedCertificate {
-    pub(crate) fn new(
-        (cluster, rest): (&Cluster, Rest),
-        instance: &Key,
-        options: &WebhookOptions,
-        serving: Serving,
-    ) -> Self {
+    pub(crate) fn new(cluster: &Cluster, instance: &Key, options: &WebhookOptions, serving: Serving) -> Self {
         let (namespace, service) = (instance.namespace(), format!("{}-webhook", instance.name()));
         let key = Key::new(namespace, &format!("{service}-tls"));
         let names =
@@ -63,7 +58,7 @@ impl SharedCertificate {
         let notify = changed.clone();
         let cache = Cache::new(&source, |secret| secret.parse().ok(), move |_| notify.notify_one());
         let validity = options.cert_validity.try_into().unwrap_or(time::Duration::DAY);
-        Self { rest, key, names, validity, cache, changed, serving }
+        Self { rest: cluster.rest().clone(), key, names, validity, cache, changed, serving }
     }
 
     /// Runs for ever, unless the server refuses us before we have a certificate.
