@@ -19,6 +19,9 @@ const SERVER_SET: [&str; 9] = [
     "uid",
 ];
 
+/// Annotations in which Kubernetes counts revisions. Setting one would start a fight.
+const COUNTERS: [&str; 2] = ["deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"];
+
 /// A manifest as compact JSON, which takes a tenth of the memory of a value tree.
 pub struct Manifest {
     json: Box<str>,
@@ -31,6 +34,9 @@ impl Manifest {
         json::set(&mut object, &["status"], &Value::Null);
         for field in SERVER_SET {
             json::set(&mut object, &["metadata", field], &Value::Null);
+        }
+        for counter in COUNTERS {
+            json::set(&mut object, &["metadata", "annotations", counter], &Value::Null);
         }
         if object["apiVersion"] == "v1" && object["kind"] == "Secret" {
             encode_string_data(&mut object);

@@ -65,17 +65,32 @@ pub fn is_workload(object: &ObjectRef<'_>) -> bool {
     pod_template_path(object.group(), object.kind).is_some()
 }
 
-/// Whether the API server sends requests to pods because of this kind. Such an object goes along
-/// with the workloads: left behind, it would block the deletion of everything else.
-pub(crate) fn is_served_by_pods(object: &ObjectRef<'_>) -> bool {
-    matches!(
-        (object.group(), object.kind),
-        ("apiregistration.k8s.io", "APIService")
+/// When an object is deleted, among others.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum Stage {
+    /// Resources whose CRD goes too. Their operator is likely among the workloads, and must finalize them.
+    Operands,
+    /// With them go other custom resources, and what makes the API server call their pods: left
+    /// behind, that would block every other deletion.
+    Workloads,
+    Rest,
+}
+
+impl Stage {
+    pub(crate) fn of(object: &ObjectRef<'_>, goes_with_its_crd: bool) -> Self {
+        match (object.group(), object.kind) {
+            _ if goes_with_its_crd => Self::Operands,
+            ("apiregistration.k8s.io", "APIService")
             | (
                 "admissionregistration.k8s.io",
-                "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration"
-            )
-    )
+                "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration",
+            ) => Self::Workloads,
+            (group, _) if is_workload(object) || (group.contains('.') && !group.ends_with(".k8s.io")) => {
+                Self::Workloads
+            }
+            _ => Self::Rest,
+        }
+    }
 }
 
 /// Whether the pods of `manifest`, which is the workload `workload`, mount, read or run as `used`.

@@ -53,7 +53,13 @@ impl Pointer {
 
     /// Makes `merged` agree with `live` at this pointer.
     pub(super) fn keep(&self, merged: &mut Value, live: &Value) {
-        keep_at(&self.0, merged, live);
+        match self.0.split_first() {
+            // The server stores it as `data`.
+            Some((first, rest)) if first == "stringData" && merged["kind"] == "Secret" => {
+                keep_at(&[&["data".to_owned()], rest].concat(), merged, live);
+            }
+            _ => keep_at(&self.0, merged, live),
+        }
     }
 }
 
@@ -65,11 +71,17 @@ fn keep_at(path: &[String], merged: &mut Value, live: &Value) {
     // Where the live object has nothing at all, such as for a new container, the manifest decides.
     match (merged, live) {
         (Value::Array(items), Value::Array(live)) => {
-            let pairs = items.iter_mut().zip(live).enumerate();
-            for (_, (item, live)) in
-                pairs.filter(|(index, _)| segment == "*" || segment.parse() == Ok(*index))
-            {
-                keep_at(rest, item, live);
+            let chosen = items
+                .iter_mut()
+                .enumerate()
+                .filter(|(index, _)| segment == "*" || segment.parse() == Ok(*index));
+            for (index, item) in chosen {
+                // By name where there is one, or a new first container would get the old one's image.
+                let namesake = || live.iter().find(|live| live["name"] == item["name"]);
+                let by_name = !rest.is_empty() && item["name"].is_string() && rest != ["name"];
+                if let Some(live) = if by_name { namesake() } else { live.get(index) } {
+                    keep_at(rest, item, live);
+                }
             }
             if rest.is_empty() && segment == "*" {
                 items.clone_from(live);
@@ -124,6 +136,18 @@ mod tests {
                 json!({"a": [{"b": 1}, {"b": 1}]}),
                 json!({"a": [{"b": 2}]}),
                 json!({"a": [{"b": 2}, {"b": 1}]}),
+            ),
+            (
+                "/a/*/b",
+                json!({"a": [{"name": "new", "b": 1}, {"name": "old", "b": 1}]}),
+                json!({"a": [{"name": "old", "b": 2}]}),
+                json!({"a": [{"name": "new", "b": 1}, {"name": "old", "b": 2}]}),
+            ),
+            (
+                "/stringData/a",
+                json!({"kind": "Secret", "data": {"a": 1}}),
+                json!({"data": {"a": 2}}),
+                json!({"kind": "Secret", "data": {"a": 2}}),
             ),
             ("/a/b", json!({"a": 1}), json!({"a": {"b": 2}}), json!({"a": 1})),
         ] {

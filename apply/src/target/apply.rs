@@ -74,6 +74,9 @@ pub enum ApplyError {
     /// A request failed. The text quotes no Secret.
     #[error("{0}")]
     Failed(String),
+    /// The server does not know its namespace.
+    #[error("its namespace is not found; create it, or add it to the manifests")]
+    NoNamespace,
     /// Its owner annotation names somebody else.
     #[error("it belongs to {0}")]
     OwnedBy(String),
@@ -202,6 +205,13 @@ impl Job<'_> {
         if created.as_ref().is_err_and(|error| matches!(error.code(), Some(400..500))) {
             self.object.may_exist = may_have_existed;
         }
+        let refusal = created.as_ref().err().and_then(ApiError::status).filter(|status| status.code == 404);
+        if refusal
+            .and_then(|status| status.details.as_ref())
+            .is_some_and(|details| details.kind == "namespaces")
+        {
+            return Err(Setback::Final(ApplyError::NoNamespace));
+        }
         let created = self.target.note(self.object, ticket, created?)?;
         self.finish(&created, Scaled::default(), applied).await
     }
@@ -217,17 +227,26 @@ impl Job<'_> {
     }
 
     async fn update(&mut self, current: &Current, live: &Value) -> Result<Applied, Setback> {
-        let (merged, autoscaled) = self.merge(live).await?;
+        let (mut merged, autoscaled) = self.merge(live).await?;
+        // No rule may exempt our marks: without them the object is neither watched nor known to be ours.
+        let marks = &self.target.marks;
+        for mark in
+            [["metadata", "labels", marks.label.0], ["metadata", "annotations", marks.owner_annotation]]
+        {
+            json::set(&mut merged, &mark, json::at(&self.manifest, &mark));
+        }
         let is_same = |object: &Value| Fingerprint::of(object).digest == current.live.content.digest;
         let mut applied = Applied::Updated;
         if !self.policy.always_update {
             let doubt = drift::find(&merged, live, self.target.marks.our_managers).err();
             // The count may be our own from before an autoscaler came and went.
+            let is_marked = annotation(live, self.target.marks.owner_annotation) == self.policy.owner;
             let explained = doubt.is_none()
+                && is_marked
                 && self.applied_before
                 && merged["spec"]["replicas"] == live["spec"]["replicas"];
             // We saw the manifest change to something that the object lacks, or the object is not ours yet.
-            let is_certain = annotation(live, self.target.marks.owner_annotation) != self.policy.owner
+            let is_certain = !is_marked
                 || (self.object.was_ours()
                     && !self.applied_before
                     && !current.live.content.has_all_of(&merged));
@@ -237,7 +256,7 @@ impl Job<'_> {
             {
                 return self.finish(current, autoscaled, Applied::Unchanged).await;
             }
-            if self.applied_before {
+            if self.applied_before && (is_marked || doubt.is_some()) {
                 let who =
                     doubt.and_then(|doubt| doubt.rival).map(|rival| format!(" by field manager {rival:?}"));
                 applied = self.repair(format!("was changed{}", who.unwrap_or_default()))?;

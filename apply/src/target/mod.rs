@@ -39,6 +39,8 @@ pub struct Marks {
     pub label: (&'static str, String),
     /// The annotation that says whose each is.
     pub owner_annotation: &'static str,
+    /// Whether an object asks never to be deleted.
+    pub is_kept: fn(&serde_json::Value) -> bool,
     /// Field managers whose writes count as our own.
     pub our_managers: &'static [&'static str],
 }

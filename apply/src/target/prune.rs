@@ -1,6 +1,6 @@
 //! Deletes objects that are no longer wanted, workloads first.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use fleetwright_runtime::client::{ApiError, Query, Resource};
 use futures::{StreamExt, stream::FuturesOrdered};
@@ -10,7 +10,10 @@ use kube::{api::PropagationPolicy, core::Selector};
 use serde_json::{Value, json};
 
 use super::{Managed, Target, apply::ATTEMPTS, managed::Current};
-use crate::{ObjectRef, json, order};
+use crate::{
+    ObjectRef, json,
+    order::{self, Stage},
+};
 
 const AT_ONCE: usize = 8;
 
@@ -21,6 +24,8 @@ pub enum Disposal {
     Leave,
     /// It stays, with these annotations set, or removed if `None`.
     Annotate(Vec<(&'static str, Option<String>)>),
+    /// It cannot go yet, for this reason.
+    Wait(String),
     /// It goes.
     Delete {
         /// Clear its finalizers once it has been terminating for this long. An error is shown while it waits.
@@ -35,6 +40,8 @@ pub enum Disposal {
 pub enum Pruned {
     /// It is gone, or is to stay: forget it.
     Done,
+    /// Others must go first.
+    Queued,
     /// Its going will be announced.
     Pending {
         /// What it waits for.
@@ -51,16 +58,16 @@ impl Target {
         objects: &mut [&mut Managed],
         decide: &(impl Fn(&ObjectRef<'_>, &Value) -> Disposal + Sync),
     ) -> Vec<Result<Pruned, ApiError>> {
-        let waiting =
-            || Ok(Pruned::Pending { why: "it goes after the workloads".to_owned(), retry_in: None });
-        let mut results: Vec<_> = objects.iter().map(|_| waiting()).collect();
-        let goes_first =
-            |object: &ObjectRef<'_>| order::is_workload(object) || order::is_served_by_pods(object);
-        for first in [true, false] {
+        let crds = objects.iter().filter(|object| *object.resource == Resource::crds());
+        let crds: HashSet<String> = crds.map(|crd| crd.key.name().to_owned()).collect();
+        let stage_of =
+            |object: &Managed| Stage::of(&object.reference(), crds.contains(&object.resource.to_string()));
+        let mut results: Vec<_> = objects.iter().map(|_| Ok(Pruned::Queued)).collect();
+        for current in [Stage::Operands, Stage::Workloads, Stage::Rest] {
             let mut stage: Vec<_> = objects
                 .iter_mut()
                 .zip(&mut results)
-                .filter(|(object, _)| goes_first(&object.reference()) == first)
+                .filter(|(object, _)| stage_of(object) == current)
                 .collect();
             for batch in stage.chunks_mut(AT_ONCE) {
                 let mut running = FuturesOrdered::new();
@@ -69,17 +76,16 @@ impl Target {
                 }
                 running.count().await;
             }
-            if stage.iter().any(|(object, result)| {
-                order::is_workload(&object.reference()) && !matches!(result, Ok(Pruned::Done))
-            }) {
+            let holds_up =
+                |object: &Managed| current == Stage::Operands || order::is_workload(&object.reference());
+            if stage.iter().any(|(object, result)| holds_up(object) && !matches!(result, Ok(Pruned::Done))) {
                 break;
             }
         }
         results
     }
 
-    /// Like [`Self::prune`], for one object and in no order.
-    pub async fn dispose_of(
+    async fn dispose_of(
         &self,
         object: &mut Managed,
         decide: &(impl Fn(&ObjectRef<'_>, &Value) -> Disposal + Sync),
@@ -117,6 +123,7 @@ impl Target {
         let (rest, live) = (self.cluster.rest(), current.raw.parse::<Value>()?);
         let (finalize_after, with_claims) = match decide(&object.reference(), &live) {
             Disposal::Leave => return Ok(Some(Pruned::Done)),
+            Disposal::Wait(why) => return Ok(Some(Pruned::Pending { why, retry_in: None })),
             Disposal::Annotate(annotations) => {
                 let annotations = Value::from_iter(annotations);
                 let patch = json!({"metadata": {"resourceVersion": current.raw.version(), "annotations": annotations}});
@@ -209,7 +216,13 @@ impl Target {
         let mut claims = Vec::new();
         let each = |claim: fleetwright_runtime::client::RawObject| {
             if prefixes.iter().any(|prefix| claim.key().name().strip_prefix(prefix).is_some_and(is_ordinal)) {
-                claims.push(claim);
+                // A claim with an owner of its own has its own fate.
+                let live = claim.parse()?;
+                if json::annotation(&live, self.marks.owner_annotation).is_empty()
+                    && !(self.marks.is_kept)(&live)
+                {
+                    claims.push(claim);
+                }
             }
             Ok(())
         };

@@ -114,7 +114,7 @@ impl Stream {
         }
     }
 
-    /// Lists, then watches, until something fails that only a new list can put right.
+    /// Lists, then watches, until that fails.
     async fn follow<const METADATA_ONLY: bool>(&mut self) -> ApiError {
         let Id { resource, scope, query } = &self.id;
         let api: Api<Fetched<METADATA_ONLY>> = match scope.as_str() {
@@ -127,7 +127,7 @@ impl Stream {
         (config.label_selector, config.field_selector) = (query.labels.clone(), query.fields.clone());
 
         let mut events = watcher::watcher(api, config).boxed();
-        let mut listing = true;
+        let (mut listing, mut broke) = (true, None::<Instant>);
         loop {
             let event = if listing {
                 let Ok(event) = tokio::time::timeout(PAGE_DEADLINE, events.next()).await else {
@@ -152,11 +152,14 @@ impl Stream {
                 Some(Ok(Event::Delete(object))) => self.tell(&Change::Deleted(&object.0)),
                 // The watcher lists again by itself.
                 Some(Err(watcher::Error::WatchError(status))) if status.code == 410 => {}
-                Some(Err(error)) => match api_error(error) {
-                    // The watch resumes where it broke off, so nothing is missed.
-                    error @ ApiError::Unreachable(_) if !listing => self.back_off(&error).await,
-                    error => return error,
-                },
+                // A broken connection: the watch resumes at once where it broke off. If it cannot, or
+                // breaks again, its readers must learn that they are behind.
+                Some(Err(watcher::Error::WatchFailed(_)))
+                    if broke.is_none_or(|at| at.elapsed() > LONGEST_RETRY) =>
+                {
+                    broke = Some(Instant::now());
+                }
+                Some(Err(error)) => return api_error(error),
                 None => return ApiError::Unreachable("the watch ended".to_owned()),
             }
         }

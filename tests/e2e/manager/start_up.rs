@@ -113,7 +113,9 @@ fn an_outage_of_the_api_server_fails_no_probe_and_loses_no_change() {
     proxy.cut();
     site.live(&edited).set_value("by hand");
     bundle.write(&[&kept.holding("new"), &edited]);
-    eventually("it notices", || manager.log().contains("cannot reach the API server"));
+    eventually("it knows that its caches are behind", || {
+        until_controller(&manager, "waiting").contains("cannot reach")
+    });
     assert_eq!([manager.probe("/healthz").unwrap().0, manager.probe("/readyz").unwrap().0], [200, 200]);
     proxy.restore();
 

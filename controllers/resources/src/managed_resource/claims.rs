@@ -5,7 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use fleetwright_apply::ObjectRef;
+use fleetwright_apis::resources::InventoryEntry;
+use fleetwright_apply::{ObjectRef, json};
 use fleetwright_runtime::{
     Key,
     links::{Links, Topic},
@@ -13,6 +14,7 @@ use fleetwright_runtime::{
 };
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use super::{content, controller::Bundles, inventory::reference, kinds::Kinds};
 
@@ -70,7 +72,15 @@ impl Claims {
     }
 
     /// Records what the bundle listed at `revision`.
-    pub(super) fn record(&self, bundle: &Key, revision: u64, objects: impl IntoIterator<Item = Topic>) {
+    pub(super) fn record<'a>(
+        &self,
+        bundle: &Key,
+        revision: u64,
+        entries: impl IntoIterator<Item = &'a InventoryEntry>,
+    ) {
+        let objects = entries.into_iter().map(reference).flat_map(|object| {
+            [object.topic(), namespace_topic(object.namespace), kind_topic(object.group(), object.kind)]
+        });
         let mut state = self.state.lock();
         if state.bundles.get(bundle).is_some_and(|source| source.revision == revision) {
             self.listed.set(bundle, objects);
@@ -88,6 +98,26 @@ impl Claims {
     pub(super) fn successor(&self, object: &ObjectRef<'_>, owner: &Key) -> Option<Key> {
         self.listed.get(object.topic()).into_iter().find(|bundle| bundle != owner)
     }
+
+    /// For a Namespace or CRD, a bundle that lists an object which would be deleted along with it.
+    pub(super) fn tenant(&self, object: &ObjectRef<'_>, live: &Value) -> Option<Key> {
+        let topic = match (object.group(), object.kind) {
+            ("", "Namespace") => namespace_topic(object.name),
+            ("apiextensions.k8s.io", "CustomResourceDefinition") => {
+                kind_topic(json::text(&live["spec"]["group"]), json::text(&live["spec"]["names"]["kind"]))
+            }
+            _ => return None,
+        };
+        self.listed.get(topic).into_iter().next()
+    }
+}
+
+fn namespace_topic(namespace: &str) -> Topic {
+    Topic::of(("namespace", namespace))
+}
+
+fn kind_topic(group: &str, kind: &str) -> Topic {
+    Topic::of(("kind", group, kind))
 }
 
 impl Bundles {
@@ -118,7 +148,7 @@ impl Bundles {
         if !is_complete || bundle.is_ignored() || bundle.is_suspended() {
             listed.extend(bundle.status.resources);
         }
-        self.triggers.claims.record(key, revision, listed.iter().map(|entry| reference(entry).topic()));
+        self.triggers.claims.record(key, revision, &listed);
         Ok(())
     }
 }
@@ -133,8 +163,10 @@ mod tests {
     #[test]
     fn a_bundle_that_changes_while_it_is_read_stays_unread_and_loses_no_claim() {
         let (claims, a, b) = (Claims::default(), Key::new("n", "a"), Key::new("n", "b"));
+        let [api_version, kind, namespace, name] = ["v1", "ConfigMap", "n", "x"].map(String::from);
+        let entry = InventoryEntry { api_version, kind, namespace, name, ..InventoryEntry::default() };
         claims.serve(&b, Vec::new());
-        claims.record(&b, claims.revision(&b), [OBJECT.topic()]);
+        claims.record(&b, claims.revision(&b), [&entry]);
         assert_eq!((claims.unread(), claims.successor(&OBJECT, &b)), (vec![], None));
 
         let outdated = claims.revision(&b);
@@ -143,7 +175,7 @@ mod tests {
         assert_eq!((claims.unread(), claims.successor(&OBJECT, &a)), (vec![b.clone()], Some(b.clone())));
 
         claims.withdraw(&b, &[]);
-        claims.record(&b, outdated, [OBJECT.topic()]);
+        claims.record(&b, outdated, [&entry]);
         assert_eq!((claims.unread(), claims.successor(&OBJECT, &a)), (vec![], None));
     }
 }

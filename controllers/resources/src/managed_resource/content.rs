@@ -7,10 +7,11 @@ use fleetwright_apply::decode;
 use fleetwright_runtime::{
     Key,
     client::{ApiError, Resource, Rest},
+    links::digest,
 };
 use k8s_openapi::ByteString;
 use serde::Deserialize;
-use tokio::sync::Semaphore;
+use tokio::{sync::Semaphore, task::JoinError};
 
 use super::manifest::{Additions, Item};
 
@@ -36,7 +37,59 @@ pub(super) struct Content {
     pub(super) items: Vec<Item>,
     /// Where each failed, and why. They quote no value.
     pub(super) errors: Vec<String>,
-    pub(super) checksum: String,
+    pub(super) snapshot: Snapshot,
+}
+
+/// The Secrets as they were read.
+#[derive(Default)]
+pub(super) struct Snapshot {
+    versions: Vec<(Key, String)>,
+    /// Each value, and how many of the bundle's objects it holds.
+    values: Vec<(Vec<u8>, usize)>,
+}
+
+impl Snapshot {
+    /// Equal for two snapshots of unchanged Secrets.
+    pub(super) fn id(&self) -> u64 {
+        digest(&self.versions)
+    }
+
+    /// Secrets are read one after another, so only a second look shows that they ever were like this together.
+    pub(super) async fn is_current(&self, rest: &Rest) -> Result<bool, ApiError> {
+        for (secret, version) in &self.versions {
+            if rest.get(&Resource::secrets(), secret).await?.is_none_or(|now| now.version() != version) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The stored format: SHA-256 over each key's whole value, once for each object in it.
+    pub(super) async fn checksum(&mut self) -> String {
+        let values = std::mem::take(&mut self.values);
+        let is_large =
+            values.iter().map(|(value, count)| value.len() * count).sum::<usize>() > 16 * SMALL_BYTES;
+        let hash = move || {
+            let mut checksum = Context::new(&SHA256);
+            values.iter().for_each(|(value, count)| (0..*count).for_each(|_| checksum.update(value)));
+            checksum.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+        };
+        compute(is_large, hash).await
+    }
+}
+
+/// Keeps long work off the controllers' thread.
+async fn compute<T: Send + 'static>(is_large: bool, work: impl FnOnce() -> T + Send + 'static) -> T {
+    if !is_large {
+        return work();
+    }
+    let turn = LARGE_BUNDLES.acquire().await;
+    match tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The process is exiting.
+        Err(Err(_)) => std::future::pending().await,
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -62,17 +115,13 @@ pub(super) async fn read(rest: &Rest, secrets: Vec<Key>, additions: Additions) -
     struct Secret {
         data: Option<BTreeMap<String, Option<ByteString>>>,
     }
-    let (mut stored, mut bytes) = (Vec::new(), 0);
+    let (mut stored, mut versions, mut bytes) = (Vec::new(), Vec::new(), 0);
     for secret in secrets {
-        let found = rest
-            .get(&Resource::secrets(), &secret)
-            .await
-            .and_then(|raw| raw.map(|raw| raw.parse::<Secret>()).transpose());
-        let data = match found {
-            Ok(Some(found)) => found.data.unwrap_or_default(),
-            Ok(None) => return Err(ReadError::Missing(secret)),
-            Err(error) => return Err(ReadError::Failed(secret, error)),
-        };
+        let failed = |error| ReadError::Failed(secret.clone(), error);
+        let found = rest.get(&Resource::secrets(), &secret).await.map_err(failed)?;
+        let found = found.ok_or_else(|| ReadError::Missing(secret.clone()))?;
+        let data = found.parse::<Secret>().map_err(failed)?.data.unwrap_or_default();
+        versions.push((secret.clone(), found.version().to_owned()));
         for (key, value) in data {
             let value = value.unwrap_or_default().0;
             bytes += value.len();
@@ -82,14 +131,10 @@ pub(super) async fn read(rest: &Rest, secrets: Vec<Key>, additions: Additions) -
             return Ok(Content::too_large());
         }
     }
-    if bytes < SMALL_BYTES && !stored.iter().any(Stored::is_compressed) {
-        return Ok(decode_all(&stored, &additions));
-    }
-    let turn = LARGE_BUNDLES.acquire().await;
-    let decoding = tokio::task::spawn_blocking(move || (decode_all(&stored, &additions), turn).0);
-    Ok(decoding.await.unwrap_or_else(|_| {
-        Content::failed("The manifests cannot be decoded, because of a bug in fleetwright".to_owned())
-    }))
+    let is_large = bytes > SMALL_BYTES || stored.iter().any(Stored::is_compressed);
+    let mut content = compute(is_large, move || decode_all(stored, &additions)).await;
+    content.snapshot.versions = versions;
+    Ok(content)
 }
 
 impl Stored {
@@ -99,22 +144,19 @@ impl Stored {
 }
 
 impl Content {
-    fn failed(error: String) -> Self {
-        Self { errors: vec![error], ..Self::default() }
-    }
-
     fn too_large() -> Self {
         let mebibytes = MOST_TEXT_BYTES >> 20;
-        Self::failed(format!(
+        let error = format!(
             "The Secrets hold over {MOST_OBJECTS} objects or {mebibytes} MiB; split them between ManagedResources"
-        ))
+        );
+        Self { errors: vec![error], ..Self::default() }
     }
 }
 
-fn decode_all(stored: &[Stored], additions: &Additions) -> Content {
-    let (mut content, mut counts, mut bytes) = (Content::default(), Vec::new(), 0);
+fn decode_all(stored: Vec<Stored>, additions: &Additions) -> Content {
+    let (mut content, mut bytes) = (Content::default(), 0);
     for source in stored {
-        let Content { items, errors, .. } = &mut content;
+        let Content { items, errors, snapshot } = &mut content;
         let mut fail =
             |error| errors.push(format!("Secret \"{}\", key {:?}: {error}", source.secret, source.key));
         let text = if source.is_compressed() {
@@ -137,17 +179,13 @@ fn decode_all(stored: &[Stored], additions: &Additions) -> Content {
         if items.len() > MOST_OBJECTS {
             return Content::too_large();
         }
-        counts.push(items[before..].iter().filter(|item| !item.is_released()).count());
+        snapshot
+            .values
+            .push((source.value, items[before..].iter().filter(|item| !item.is_released()).count()));
         if bytes > MOST_TEXT_BYTES {
             break;
         }
     }
-    // The stored format: each key's whole value, once for each object in it.
-    let mut checksum = Context::new(&SHA256);
-    for (source, count) in stored.iter().zip(counts) {
-        (0..count).for_each(|_| checksum.update(&source.value));
-    }
-    content.checksum = checksum.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
     content
 }
 
@@ -161,18 +199,18 @@ mod tests {
             key: format!("k{n}"),
             value: value.as_bytes().into(),
         };
-        let additions = Additions { labels: BTreeMap::new(), origin: "n/b".to_owned() };
-        decode_all(&values.iter().enumerate().map(stored).collect::<Vec<_>>(), &additions)
+        let additions = Additions::default();
+        decode_all(values.iter().enumerate().map(stored).collect(), &additions)
     }
 
     const A: &str = r#"{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a"}}"#;
 
-    #[test]
-    fn the_checksum_reads_a_key_once_per_object_that_is_not_released() {
+    #[tokio::test]
+    async fn the_checksum_reads_a_key_once_per_object_that_is_not_released() {
         let two = format!("{A}{}", A.replace("\"a\"", "\"b\""));
         let released = A.replace("\"a\"", r#""c","annotations":{"resources.gardener.cloud/mode":"Ignore"}"#);
         let expected = "773b1c710c7183db53dd22f99912b1eac84b5de3e2bd05eeba67bf74e4367c65";
-        assert_eq!(decode(&["# nothing", &two, &released]).checksum, expected);
+        assert_eq!(decode(&["# nothing", &two, &released]).snapshot.checksum().await, expected);
     }
 
     #[test]

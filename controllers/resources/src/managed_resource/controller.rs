@@ -98,6 +98,7 @@ impl Bundles {
         let marks = Marks {
             label: (names::MANAGED_BY, flags.managed_by.clone()),
             owner_annotation: names::ORIGIN,
+            is_kept: super::removal::is_kept,
             our_managers: OUR_MANAGERS,
         };
         let on_object = triggers.clone();
@@ -123,7 +124,11 @@ impl Bundles {
     pub(super) fn additions(&self, key: &Key, bundle: &Bundle) -> Additions {
         let mut labels = bundle.spec.inject_labels.clone();
         labels.insert(names::MANAGED_BY.to_owned(), self.managed_by.clone());
-        Additions { labels, origin: self.origins.of(key) }
+        Additions {
+            labels,
+            origin: self.origins.of(key),
+            ignored_fields: bundle.annotation(names::IGNORE_FIELDS).to_owned(),
+        }
     }
 
     pub(super) fn subject<'a>(&'a self, key: &'a Key, uid: &'a str) -> Subject<'a> {

@@ -115,7 +115,7 @@ mod tests {
 
     fn item(api_version: &str, kind: &str, name: &str, annotations: serde_json::Value) -> Item {
         let object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "annotations": annotations}});
-        Item::new(object, &Additions { labels: Default::default(), origin: String::new() })
+        Item::new(object, &Additions::default())
     }
 
     fn names(entries: &[InventoryEntry]) -> Vec<&str> {

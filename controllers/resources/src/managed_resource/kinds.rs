@@ -64,12 +64,6 @@ impl<'a> Kinds<'a> {
         }
     }
 
-    /// Whether a placed entry has a kind that neither the server nor the bundle is known to define.
-    pub(super) fn is_unknown(&self, entry: &InventoryEntry) -> bool {
-        let served = self.asked.get(&(entry.api_version.clone(), entry.kind.clone()));
-        !matches!(served, Some(Ok(Some(_)))) && self.definition(entry).is_none()
-    }
-
     /// The kind of `entry`. If the bundle has just defined it, waits for the server to serve it.
     pub(super) async fn await_definition(&mut self, entry: &InventoryEntry) -> Resolved {
         let mut wait = FIRST_WAIT;

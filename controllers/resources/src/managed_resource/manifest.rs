@@ -11,14 +11,18 @@ use fleetwright_apply::{
 use kube::api::PropagationPolicy;
 use serde_json::Value;
 
+/// Only in the inventory, where it shows after a restart whether the bundle's pointers have changed.
+const INHERITED_POINTERS: &str = "fleetwright.dev/inherited-ignore-fields";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What every manifest of one bundle gets.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Additions {
     /// `injectLabels`, then managed-by.
     pub(super) labels: BTreeMap<String, String>,
     pub(super) origin: String,
+    /// The bundle's own ignore-fields annotation.
+    pub(super) ignored_fields: String,
 }
 
 pub(super) struct Item {
@@ -36,7 +40,7 @@ impl Item {
             json::entries(&object["metadata"][field])
                 .map(|(key, value)| (key.clone(), json::text(value).to_owned()))
         };
-        let entry = InventoryEntry {
+        let mut entry = InventoryEntry {
             api_version: text(&["apiVersion"]),
             kind: text(&["kind"]),
             namespace: text(&["metadata", "namespace"]),
@@ -48,6 +52,9 @@ impl Item {
                 .collect(),
             ..InventoryEntry::default()
         };
+        if !additions.ignored_fields.is_empty() {
+            entry.annotations.insert(INHERITED_POINTERS.to_owned(), additions.ignored_fields.clone());
+        }
         let is_crd = entry.kind == "CustomResourceDefinition"
             && entry.api_version.starts_with("apiextensions.k8s.io/");
         let defines = is_crd.then(|| {
@@ -72,13 +79,16 @@ impl Item {
     }
 
     /// The manifest's own pointers, and those that the bundle sets for all.
-    pub(super) fn ignored_fields(&self, for_all: &str) -> Result<Vec<Pointer>, String> {
+    pub(super) fn ignored_fields(&self) -> Result<Vec<Pointer>, String> {
         let parse = |whose, text| {
             Pointer::parse_list(text)
                 .map_err(|error| format!("{whose} annotation {}: {error}", names::IGNORE_FIELDS))
         };
-        Ok([parse("its", self.annotation(names::IGNORE_FIELDS))?, parse("the ManagedResource's", for_all)?]
-            .concat())
+        Ok([
+            parse("its", self.annotation(names::IGNORE_FIELDS))?,
+            parse("the ManagedResource's", self.annotation(INHERITED_POINTERS))?,
+        ]
+        .concat())
     }
 
     fn annotation(&self, key: &str) -> &str {

@@ -17,6 +17,10 @@ pub(super) struct Memory {
     pub(super) objects: HashMap<Topic, Managed>,
     /// The checksum that the conditions last announced as pending.
     pub(super) announced: Option<String>,
+    /// The last checksum, and of which snapshot. With many objects in one key it takes seconds.
+    pub(super) checksum: Option<(u64, String)>,
+    /// The user has asked for a pass, so nothing is taken on trust until one has applied everything.
+    pub(super) doubting: bool,
     pub(super) settled: Option<Settled>,
     pub(super) told_of_polling: bool,
 }

@@ -9,6 +9,7 @@
 //!
 //! A bundle whose Secrets and objects have not changed costs a pass no request at all.
 
+mod applying;
 mod bundle;
 mod claims;
 mod class;

@@ -115,6 +115,7 @@ impl<'a> Pass<'a> {
         if self.bundle.annotation(names::OPERATION) == "reconcile" {
             self.patch_metadata(json!({"annotations": {names::OPERATION: null}})).await?;
             self.forget();
+            self.memory.doubting = true;
         }
         if let Some(finalizer) = class.predecessor(&self.bundle.metadata.finalizers) {
             let message =

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use fleetwright_apis::resources::{InventoryEntry, ManagedResourceStatus, names};
 use fleetwright_apply::{
-    ObjectRef, json, order,
+    ObjectRef, json,
     target::{Disposal, Managed, Pruned},
 };
 use fleetwright_runtime::{
@@ -16,6 +16,7 @@ use fleetwright_runtime::{
 use serde_json::{Value, json};
 
 use super::{
+    bundle::Bundle,
     conditions::{Reason, State},
     inventory::{self, reference},
     manifest::is_create_only,
@@ -29,7 +30,10 @@ impl Pass<'_> {
     pub(super) async fn leave(&mut self) -> Result<(), Failure> {
         let mut states = Vec::from(State::leaving());
         let mut status = self.bundle.status.clone();
-        if self.bundle.spec.keep_objects != Some(true) && !self.goes_with_its_crd().await? {
+        // With the spec as it was last applied, it is this instance that has changed class, as from `*`.
+        let is_unwanted =
+            self.bundle.is_deleted() || status.observed_generation != Some(self.bundle.metadata.generation);
+        if is_unwanted && self.bundle.spec.keep_objects != Some(true) && !self.goes_with_its_crd().await? {
             status = ManagedResourceStatus { resources: self.prune(status.resources).await, ..status };
             let done = || {
                 State::new(
@@ -95,12 +99,29 @@ impl Pass<'_> {
             .filter(|entry| is_create_only(entry))
             .map(|entry| reference(entry).topic())
             .collect();
+        let tenants = parking_lot::Mutex::new(Vec::new());
         let decide = |object: &ObjectRef<'_>, live: &Value| {
             let successor =
                 bundles.triggers.claims.successor(object, key).map(|bundle| bundles.origins.of(&bundle));
-            rules.decide(object, live, unmarked.contains(&object.topic()), successor)
+            let disposal = rules.decide(object, live, unmarked.contains(&object.topic()), successor);
+            match bundles.triggers.claims.tenant(object, live) {
+                Some(tenant)
+                    if matches!(disposal, Disposal::Delete { .. })
+                        && live["metadata"]["deletionTimestamp"].is_null() =>
+                {
+                    bundles.triggers.interests.add(key, [Bundle::topic(&tenant)]);
+                    let why = format!(
+                        "it waits, since it would take objects along that ManagedResource \"{tenant}\" still lists"
+                    );
+                    tenants.lock().push(tenant);
+                    Disposal::Wait(why)
+                }
+                _ => disposal,
+            }
         };
-        self.dispose_of(entries, Reason::DeletionFailed, &decide).await
+        let left = self.dispose_of(entries, Reason::DeletionFailed, &decide).await;
+        tenants.lock().iter().for_each(|tenant| self.interests.add(Bundle::topic(tenant)));
+        left
     }
 
     /// Takes our marks off objects that are now in mode Ignore. Returns the entries for which that failed.
@@ -154,11 +175,14 @@ impl Pass<'_> {
             target.prune(&mut objects.iter_mut().map(|(_, object)| object).collect::<Vec<_>>(), decide).await;
         let mut ended: Vec<_> = objects.into_iter().zip(results).collect();
         // What holds up the others is named first.
-        ended.sort_by_key(|((entry, _), _)| !order::is_workload(&reference(entry)));
+        ended.sort_by_key(|(_, result)| matches!(result, Ok(Pruned::Queued)));
         for ((entry, object), result) in ended {
             let name = reference(&entry);
             match result {
                 Ok(Pruned::Done) => continue,
+                Ok(Pruned::Queued) => {
+                    self.outcome.report(Reason::DeletionPending, format!("{name} is deleted after that"))
+                }
                 Ok(Pruned::Pending { why, retry_in }) => {
                     let warnings = target.warnings(&name, &|topic| self.interests.add(topic)).await;
                     self.outcome
@@ -175,6 +199,10 @@ impl Pass<'_> {
         inventory::sort(&mut left);
         left
     }
+}
+
+pub(super) fn is_kept(live: &Value) -> bool {
+    names::is_truthy(json::annotation(live, names::KEEP_OBJECT))
 }
 
 /// Decides the fate of one unwanted object. Pure.
@@ -204,7 +232,7 @@ impl Rules<'_> {
         match successor {
             _ if !is_ours => Disposal::Leave,
             Some(successor) => Disposal::Annotate(vec![(names::ORIGIN, Some(successor))]),
-            None if names::is_truthy(json::annotation(live, names::KEEP_OBJECT)) => Disposal::Leave,
+            None if is_kept(live) => Disposal::Leave,
             None if is_collectable && self.collector_is_on => Disposal::Leave,
             None => {
                 let after = live["metadata"]["annotations"][names::FINALIZE_DELETION_AFTER]
