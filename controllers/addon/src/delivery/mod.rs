@@ -1,0 +1,1 @@
+//! Delivers a template add-on to one cluster, as ManifestWorks.

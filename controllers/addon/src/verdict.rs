@@ -1,0 +1,70 @@
+//! What a pass has to say about one condition.
+
+use fleetwright_runtime::text::one_line;
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+
+const MESSAGE_LIMIT: usize = 2048;
+
+/// A condition without its time.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub(crate) struct Verdict {
+    pub(crate) kind: &'static str,
+    /// `True`, `False` or `Unknown`; empty to remove the condition.
+    pub(crate) status: &'static str,
+    pub(crate) reason: &'static str,
+    pub(crate) message: String,
+}
+
+impl Verdict {
+    pub(crate) fn new(
+        kind: &'static str,
+        status: &'static str,
+        reason: &'static str,
+        message: impl AsRef<str>,
+    ) -> Self {
+        Self { kind, status, reason, message: one_line(message.as_ref(), MESSAGE_LIMIT) }
+    }
+
+    pub(crate) fn remove(kind: &'static str) -> Self {
+        Self::new(kind, "", "", "")
+    }
+
+    /// Writes this into `conditions`, and says whether that changed anything.
+    pub(crate) fn set(&self, conditions: &mut Vec<Condition>, now: Timestamp) -> bool {
+        let position = conditions.iter().position(|condition| condition.type_ == self.kind);
+        if self.status.is_empty() {
+            return position.map(|position| conditions.remove(position)).is_some();
+        }
+        let before = position.map(|position| &conditions[position]);
+        let since = before
+            .filter(|before| before.status == self.status)
+            .map(|before| before.last_transition_time.clone());
+        if since.is_some()
+            && before.is_some_and(|before| before.reason == self.reason && before.message == self.message)
+        {
+            return false;
+        }
+        let condition = Condition {
+            type_: self.kind.to_owned(),
+            status: self.status.to_owned(),
+            reason: self.reason.to_owned(),
+            message: self.message.clone(),
+            last_transition_time: since.unwrap_or(Time(now)),
+            observed_generation: None,
+        };
+        match position {
+            Some(position) => conditions[position] = condition,
+            None => conditions.push(condition),
+        }
+        true
+    }
+}
+
+pub(crate) fn find<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition> {
+    conditions.iter().find(|condition| condition.type_ == kind)
+}
+
+pub(crate) fn is_true(conditions: &[Condition], kind: &str) -> bool {
+    find(conditions, kind).is_some_and(|condition| condition.status == "True")
+}
