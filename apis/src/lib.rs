@@ -2,4 +2,5 @@
 
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+pub mod addon;
 pub mod resources;

@@ -1,0 +1,17 @@
+//! The names that both versions of this API share.
+
+/// The API group.
+pub const GROUP: &str = "addon.open-cluster-management.io";
+/// The `apiVersion` that controllers use.
+pub const V1BETA1: &str = "addon.open-cluster-management.io/v1beta1";
+/// The older `apiVersion`, and the only one of AddOnTemplate.
+pub const V1ALPHA1: &str = "addon.open-cluster-management.io/v1alpha1";
+
+/// The name in a default config that only declares its kind as supported.
+pub const NO_DEFAULT: &str = "__reserved_no_default__";
+/// Annotation on a v1beta1 ManagedClusterAddOn: v1alpha1's `spec.installNamespace`.
+pub const INSTALL_NAMESPACE: &str = "addon.open-cluster-management.io/v1alpha1-install-namespace";
+/// Where agents go unless something says otherwise.
+pub const DEFAULT_INSTALL_NAMESPACE: &str = "open-cluster-management-agent-addon";
+/// The signer of a registration of type `kubeClient`.
+pub const KUBE_CLIENT_SIGNER: &str = "kubernetes.io/kube-apiserver-client";
