@@ -68,6 +68,8 @@ pub struct Hub {
     pub cluster: Cluster,
     /// The namespaces that we serve there.
     pub namespaces: Namespaces,
+    /// The manager's own namespace there.
+    pub namespace: String,
     /// Writes Events there.
     pub events: Recorder,
     pub(crate) enabled: Vec<&'static str>,

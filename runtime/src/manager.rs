@@ -129,6 +129,7 @@ impl Manager {
             events: within(work, || Recorder::start(cluster.rest().clone(), identity.clone())),
             work: work.clone(),
             cluster,
+            namespace: options.namespace.clone().unwrap_or_else(|| config.default_namespace.clone()),
             namespaces: Namespaces::only(&options.watch_namespaces),
             enabled: enabled.iter().map(|controller| controller.definition.name).collect(),
             fence: fence.clone(),
@@ -153,8 +154,7 @@ impl Manager {
             lingering: Tasks::new(),
             release_lease: CancellationToken::new(),
         };
-        let instance =
-            Key::new(options.namespace.as_ref().unwrap_or(&config.default_namespace), &options.instance);
+        let instance = Key::new(&manager.hub.namespace, &options.instance);
         let webhook =
             webhooks.map(|port| manager.serve_webhooks(port, options, &instance, &own)).transpose()?;
         if options.election.enabled {
