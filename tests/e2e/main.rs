@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary against a real API server.
 
+mod addon;
 mod chart;
 mod garbage_collector;
 mod managed_resource;

@@ -6,7 +6,7 @@ mod interceptor;
 mod live;
 mod manifests;
 mod names;
-mod release;
+pub mod release;
 mod site;
 
 pub use bundle::*;

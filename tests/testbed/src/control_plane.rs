@@ -33,7 +33,7 @@ impl Options {
 /// A cluster without nodes. Dropping it stops it and removes its files.
 pub struct ControlPlane {
     api_server: Process,
-    _controller_manager: Option<Process>,
+    controller_manager: Option<Process>,
     etcd: Process,
     etcd_port: Port,
     _other_ports: [Port; 2],
@@ -74,7 +74,7 @@ impl ControlPlane {
         };
         Ok(Self {
             api_server,
-            _controller_manager: controller_manager,
+            controller_manager,
             etcd,
             etcd_port,
             _other_ports: [peer_port, api_port],
@@ -84,6 +84,14 @@ impl ControlPlane {
             client,
             audit,
         })
+    }
+
+    /// Starts kube-controller-manager anew. Its garbage collector knows at once the CRDs that exist by
+    /// now, and takes half a minute to find later ones.
+    pub fn start_controllers(&mut self, controllers: &[&str]) -> Result<()> {
+        let Options { controllers, .. } = Options::with_controllers(controllers);
+        self.controller_manager = Some(start_controller_manager(&self.admin, &self.authority, &controllers)?);
+        Ok(())
     }
 
     /// The administrator's client.

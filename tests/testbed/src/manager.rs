@@ -14,7 +14,7 @@ use crate::tools::isolated_command;
 use crate::wait::{PATIENCE, wait_until};
 
 /// A command line. Its home folder is empty, so it finds no kubeconfig by accident.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Launch {
     binary: PathBuf,
     arguments: Vec<String>,
