@@ -15,3 +15,5 @@ pub const INSTALL_NAMESPACE: &str = "addon.open-cluster-management.io/v1alpha1-i
 pub const DEFAULT_INSTALL_NAMESPACE: &str = "open-cluster-management-agent-addon";
 /// The signer of a registration of type `kubeClient`.
 pub const KUBE_CLIENT_SIGNER: &str = "kubernetes.io/kube-apiserver-client";
+/// Annotation on a v1beta1 object: what v1alpha1 said and v1beta1 has no field for, as JSON.
+pub const CARRIED_FIELDS: &str = "fleetwright.dev/v1alpha1-fields";

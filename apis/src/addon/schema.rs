@@ -1,6 +1,50 @@
-//! Schemas for the fields whose Rust types do not bring one.
+//! The parts of the schemas that the Rust types do not give.
 
-use schemars::{Schema, SchemaGenerator, json_schema};
+use schemars::{Schema, SchemaGenerator, json_schema, transform::transform_subschemas};
+
+/// Keeps only the defaults that are declared as `x-default`. The derive also makes one of every
+/// serde default, which the API server would fill in, and so change spec hashes.
+pub(super) fn declared_defaults(schema: &mut Schema) {
+    schema.remove("default");
+    if let Some(default) = schema.remove("x-default") {
+        schema.insert("default".to_owned(), default);
+    }
+    transform_subschemas(&mut declared_defaults, schema);
+}
+
+/// Amounts by resource name, such as `cpu: 100m`.
+pub(super) fn quantities(_: &mut SchemaGenerator) -> Schema {
+    let number = r"(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))";
+    json_schema!({
+        "type": "object",
+        "additionalProperties": {
+            "x-kubernetes-int-or-string": true,
+            "pattern": format!("^{number}(([KMGTPE]i)|[numkMGTPE]|([eE]{number}))?$"),
+        },
+    })
+}
+
+/// Whole Kubernetes objects of any kind.
+pub(super) fn manifests(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({
+        "type": "array",
+        "items": {
+            "type": "object",
+            "x-kubernetes-embedded-resource": true,
+            "x-kubernetes-preserve-unknown-fields": true,
+        },
+    })
+}
+
+/// The name of an object.
+pub(super) fn subdomain(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({
+        "type": "string",
+        "minLength": 1,
+        "maxLength": 253,
+        "pattern": r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)$",
+    })
+}
 
 /// A signer's name: a domain, a slash and a path.
 pub(super) fn signer_name(_: &mut SchemaGenerator) -> Schema {

@@ -25,6 +25,7 @@ use crate::addon::schema;
     printcolumn = r#"{"name":"Install","type":"string","jsonPath":".spec.installStrategy.type"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
+#[schemars(transform = schema::declared_defaults)]
 pub struct ClusterManagementAddOnSpec {
     /// How consoles present the add-on.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,7 +36,7 @@ pub struct ClusterManagementAddOnSpec {
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["group", "resource"]))]
     pub default_configs: Vec<AddOnConfig>,
     /// Which clusters get the add-on.
-    #[schemars(extend("default" = { "type": "Manual" }))]
+    #[schemars(extend("x-default" = { "type": "Manual" }))]
     pub install_strategy: InstallStrategy,
 }
 
@@ -58,7 +59,7 @@ pub struct InstallStrategy {
     /// `Manual` leaves ManagedClusterAddOns to you. `Placements` creates one for each selected
     /// cluster, and deletes all others.
     #[serde(rename = "type", skip_serializing_if = "String::is_empty")]
-    #[schemars(extend("default" = "Manual", "enum" = ["Manual", "Placements"]))]
+    #[schemars(extend("x-default" = "Manual", "enum" = ["Manual", "Placements"]))]
     pub type_: String,
     /// The Placements that select clusters. Where several select one, the last decides its configs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -81,13 +82,14 @@ pub struct PlacementStrategy {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub configs: Vec<AddOnConfig>,
     /// How fast a change of configs spreads.
-    #[schemars(extend("default" = { "type": "All" }))]
+    #[schemars(extend("x-default" = { "type": "All" }))]
     pub rollout_strategy: RolloutStrategy,
 }
 
 /// The configs in force, and how far they have spread.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(transform = schema::declared_defaults)]
 pub struct ClusterManagementAddOnStatus {
     /// The default configs as they are now.
     #[serde(skip_serializing_if = "Vec::is_empty")]

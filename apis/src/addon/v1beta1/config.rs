@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[schemars(extend("required" = ["resource"]))]
 pub struct ConfigKind {
     /// Its API group; empty for the core group.
-    #[schemars(extend("default" = ""))]
+    #[schemars(extend("x-default" = ""))]
     pub group: String,
     /// Its plural name, such as `addondeploymentconfigs`.
     #[schemars(length(min = 1))]
@@ -22,7 +22,7 @@ pub struct ConfigKind {
 #[schemars(extend("required" = ["name", "resource"]))]
 pub struct AddOnConfig {
     /// Its API group; empty for the core group.
-    #[schemars(extend("default" = ""))]
+    #[schemars(extend("x-default" = ""))]
     pub group: String,
     /// The plural name of its kind, such as `addondeploymentconfigs`.
     #[schemars(length(min = 1))]
@@ -56,7 +56,7 @@ pub struct ConfigSpecHash {
 #[schemars(extend("required" = ["resource"]))]
 pub struct DefaultConfigReference {
     /// Its API group.
-    #[schemars(extend("default" = ""))]
+    #[schemars(extend("x-default" = ""))]
     pub group: String,
     /// The plural name of its kind.
     #[schemars(length(min = 1))]
@@ -72,7 +72,7 @@ pub struct DefaultConfigReference {
 #[schemars(extend("required" = ["resource"]))]
 pub struct InstallConfigReference {
     /// Its API group.
-    #[schemars(extend("default" = ""))]
+    #[schemars(extend("x-default" = ""))]
     pub group: String,
     /// The plural name of its kind.
     #[schemars(length(min = 1))]
@@ -94,7 +94,7 @@ pub struct InstallConfigReference {
 #[schemars(extend("required" = ["resource"]))]
 pub struct ConfigReference {
     /// Its API group.
-    #[schemars(extend("default" = ""))]
+    #[schemars(extend("x-default" = ""))]
     pub group: String,
     /// The plural name of its kind.
     #[schemars(length(min = 1))]

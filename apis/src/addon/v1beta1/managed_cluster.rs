@@ -27,6 +27,7 @@ use crate::addon::schema;
     printcolumn = r#"{"name":"Progressing","type":"string","jsonPath":".status.conditions[?(@.type==\"Progressing\")].status"}"#,
     printcolumn = r#"{"name":"Reason","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type==\"Progressing\")].reason"}"#
 )]
+#[schemars(transform = schema::declared_defaults)]
 pub struct ManagedClusterAddOnSpec {
     /// Configs that replace the placement's and the defaults of their kinds.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -37,6 +38,7 @@ pub struct ManagedClusterAddOnSpec {
 /// agent each write a part.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(transform = schema::declared_defaults)]
 pub struct ManagedClusterAddOnStatus {
     /// Available, Configured, Progressing, ManifestApplied and others.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -89,7 +91,7 @@ pub struct HealthCheck {
     /// With `Lease`, the cluster's agent watches a Lease that the add-on renews. With `Customized`,
     /// a controller on the hub sets the condition.
     #[serde(skip_serializing_if = "String::is_empty")]
-    #[schemars(extend("default" = "Lease", "enum" = ["Lease", "Customized"]))]
+    #[schemars(extend("x-default" = "Lease", "enum" = ["Lease", "Customized"]))]
     pub mode: String,
 }
 

@@ -5,6 +5,7 @@
 
 mod cluster_management;
 mod config;
+mod deployment_config;
 mod managed_cluster;
 mod rollout;
 
@@ -14,6 +15,10 @@ pub use cluster_management::{
 };
 pub use config::{
     AddOnConfig, ConfigKind, ConfigReference, ConfigSpecHash, DefaultConfigReference, InstallConfigReference,
+};
+pub use deployment_config::{
+    AddOnDeploymentConfig, AddOnDeploymentConfigSpec, ContainerResources, ImageMirror, NodePlacement,
+    ProxyConfig, ResourceClaim, Resources, Toleration, Variable,
 };
 pub use managed_cluster::{
     CustomSigner, HealthCheck, KubeClient, KubeClientSubject, ManagedClusterAddOn, ManagedClusterAddOnSpec,

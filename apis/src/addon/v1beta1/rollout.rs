@@ -12,7 +12,7 @@ use crate::addon::schema;
 pub struct RolloutStrategy {
     /// Which of the other fields applies.
     #[serde(rename = "type", skip_serializing_if = "String::is_empty")]
-    #[schemars(extend("default" = "All", "enum" = ["All", "Progressive", "ProgressivePerGroup"]))]
+    #[schemars(extend("x-default" = "All", "enum" = ["All", "Progressive", "ProgressivePerGroup"]))]
     pub type_: String,
     /// Every cluster at once.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,16 +31,16 @@ pub struct RolloutStrategy {
 pub struct RolloutConfig {
     /// How long a cluster must have had the change before the rollout goes on, such as `5m`.
     #[serde(skip_serializing_if = "String::is_empty")]
-    #[schemars(extend("default" = "0"))]
+    #[schemars(extend("x-default" = "0"))]
     pub min_success_time: String,
     /// How long a cluster may take before it counts as failed, such as `90s`, `10m` or `2h`.
     /// `None` waits for ever.
     #[serde(skip_serializing_if = "String::is_empty")]
-    #[schemars(extend("default" = "None", "pattern" = "^(([0-9])+[h|m|s])|None$"))]
+    #[schemars(extend("x-default" = "None", "pattern" = "^(([0-9])+[h|m|s])|None$"))]
     pub progress_deadline: String,
     /// How many clusters may fail before the rollout stops: a number or a percentage.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(schema_with = "schema::count_or_percentage", extend("default" = 0))]
+    #[schemars(schema_with = "schema::count_or_percentage", extend("x-default" = 0))]
     pub max_failures: Option<IntOrString>,
 }
 
