@@ -30,6 +30,9 @@ pub const PART_OF: (&str, &str) = ("app.kubernetes.io/part-of", "fleetwright");
 /// A controller, or what is wrong with its flags.
 pub type Built = Result<Box<dyn Controller>, StartError>;
 
+/// Gives an object in another `apiVersion`. It must be quick and do no I/O.
+pub type Convert = fn(serde_json::Value, &str) -> Result<serde_json::Value, String>;
+
 /// One entry in the list of controllers.
 pub struct Definition {
     /// Its name in `--controllers`.
@@ -38,6 +41,10 @@ pub struct Definition {
     pub on_by_default: bool,
     /// The CRDs that it serves. It runs only while they are installed.
     pub crds: fn() -> Vec<CustomResourceDefinition>,
+    /// The names of the CRDs that it only uses. It waits for them too, whoever installed them.
+    pub uses: &'static [&'static str],
+    /// Serves those of its CRDs whose conversion strategy is `Webhook`.
+    pub convert: Option<Convert>,
     /// Adds its flags to `fleetwright run`.
     pub flags: fn(Command) -> Command,
     /// Reads its flags. An error ends the process, so this must not depend on any server.

@@ -3,6 +3,7 @@
 //! ```text
 //! manager ─┬─ servers    /metrics, /healthz, /readyz
 //!          ├─ webhook    TLS server and its certificates
+//!          ├─ conversion /convert, and pointing CRDs at it
 //!          ├─ leader     Lease ──opens and closes──▶ client's fence
 //!          └─ controller ── watch (caches) ──keys──▶ runner ──▶ reconcile ──▶ client, events
 //! ```
@@ -12,6 +13,7 @@
 pub mod client;
 pub mod cluster;
 pub mod controller;
+mod conversion;
 pub mod discovery;
 pub mod duration;
 pub mod events;

@@ -12,6 +12,7 @@ use crate::{
     client::{ApiError, ConfigError, Fence, load_config},
     cluster::{Cluster, Namespaces},
     controller::{Context, Definition, Hub, Status},
+    conversion::{self, Pointer, Pointing},
     events::Recorder,
     leader::{Elector, Role},
     options::Options,
@@ -155,8 +156,12 @@ impl Manager {
             release_lease: CancellationToken::new(),
         };
         let instance = Key::new(&manager.hub.namespace, &options.instance);
-        let webhook =
-            webhooks.map(|port| manager.serve_webhooks(port, options, &instance, &own)).transpose()?;
+        let webhook = webhooks
+            .map(|port| manager.serve_webhooks(port, &enabled, options, &instance, &own))
+            .transpose()?;
+        let conversions: Vec<_> = (enabled.iter())
+            .map(|controller| manager.point_crds(controller, webhook.as_ref(), options, &instance, &own))
+            .collect();
         if options.election.enabled {
             let lease = Key::new(
                 instance.namespace(),
@@ -176,7 +181,8 @@ impl Manager {
             });
         }
         let probes = Probes {
-            controllers: within(work, || manager.supervise(enabled, built)),
+            conversions: conversions.iter().flatten().cloned().collect(),
+            controllers: within(work, || manager.supervise(enabled, built, conversions)),
             webhook,
             stop: stop.clone(),
         };
@@ -201,6 +207,7 @@ impl Manager {
     fn serve_webhooks(
         &mut self,
         port: std::net::TcpListener,
+        enabled: &[Enabled],
         options: &Options,
         instance: &Key,
         cluster: &Cluster,
@@ -230,30 +237,65 @@ impl Manager {
         let in_a_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
         let delay =
             options.webhook.shutdown_delay.unwrap_or(if in_a_pod { DELAY_IN_A_POD } else { Duration::ZERO });
-        let server = webhook::serve(port, serving.clone(), self.hub.stop.clone(), delay);
+        let routes = conversion::routes(enabled.iter().map(|controller| controller.definition));
+        let server = webhook::serve(port, routes, serving.clone(), self.hub.stop.clone(), delay);
         self.lingering.spawn(async { server.await.map_err(crashed("webhook server")) });
         Ok(serving)
+    }
+
+    /// `None` if the controller converts nothing.
+    fn point_crds(
+        &mut self,
+        controller: &Enabled,
+        serving: Option<&Serving>,
+        options: &Options,
+        instance: &Key,
+        cluster: &Cluster,
+    ) -> Option<watch::Receiver<Pointing>> {
+        let crds = conversion::converted_crds(controller.definition);
+        let crds: Vec<_> = crds.into_iter().filter_map(|crd| crd.metadata.name).collect();
+        if crds.is_empty() {
+            return None;
+        }
+        let Some(serving) = serving else {
+            let what =
+                "the webhook server, which converts its CRDs; set --webhook-bind-address to other than 0";
+            return Some(watch::channel(Pointing::Blocked(what.to_owned())).1);
+        };
+        let (report, state) = watch::channel(Pointing::Pending);
+        let pointer =
+            Pointer::new(cluster, crds, controller.take_over, instance, options.webhook.url.as_ref());
+        let pointing = pointer.run(serving.clone(), self.hub.role.clone(), report);
+        self.servers.spawn(async {
+            pointing.await;
+            Ok(())
+        });
+        Some(state)
     }
 
     fn supervise(
         &mut self,
         enabled: Vec<Enabled>,
         built: Vec<Box<dyn crate::controller::Controller>>,
+        conversions: Vec<Option<watch::Receiver<Pointing>>>,
     ) -> Vec<(&'static str, Arc<Status>)> {
         let crds_of = |controller: &Enabled| -> Vec<String> {
             (controller.definition.crds)().into_iter().filter_map(|crd| crd.metadata.name).collect()
         };
         let crds: Vec<Vec<String>> = enabled.iter().map(crds_of).collect();
-        let installed = Arc::new(InstalledCrds::watch(&self.hub.cluster, crds.concat()));
-        let spawn = |((Enabled { definition, take_over }, controller), crds)| {
+        let used = enabled.iter().flat_map(|controller| controller.definition.uses).map(ToString::to_string);
+        let watched = used.chain(crds.concat()).collect();
+        let installed = Arc::new(InstalledCrds::watch(&self.hub.cluster, watched));
+        let spawn = |(((Enabled { definition, take_over }, controller), crds), conversion)| {
             let status = Arc::new(Status::new(self.hub.role.clone()));
             let context = Context { hub: self.hub.clone(), name: definition.name, status: status.clone() };
+            let (uses, installed) = (definition.uses, installed.clone());
             self.controllers.spawn(
-                Supervisor { context, controller, crds, take_over, installed: installed.clone() }.run(),
+                Supervisor { context, controller, crds, uses, take_over, conversion, installed }.run(),
             );
             (definition.name, status)
         };
-        enabled.into_iter().zip(built).zip(crds).map(spawn).collect()
+        enabled.into_iter().zip(built).zip(crds).zip(conversions).map(spawn).collect()
     }
 
     /// The order matters: the Lease is released only when nothing can write any more.

@@ -95,7 +95,7 @@ pub(crate) struct WebhookOptions {
     #[arg(long = "webhook-url", value_name = "URL", value_parser = https_url)]
     pub(crate) url: Option<http::Uri>,
 
-    /// A folder with tls.crt and tls.key, re-read when they change [default: issue, store and renew our own]
+    /// A folder with tls.crt, tls.key and ca.crt, re-read when they change [default: issue, store and renew our own]
     #[arg(long = "webhook-cert-path", value_name = "FOLDER")]
     pub(crate) cert_path: Option<PathBuf>,
 

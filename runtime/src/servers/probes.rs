@@ -11,14 +11,16 @@ use axum::{
     http::StatusCode,
     routing::get,
 };
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::{controller::Status, webhook::Serving};
+use crate::{controller::Status, conversion::Pointing, webhook::Serving};
 
 /// What the probes look at.
 pub(crate) struct Probes {
     pub(crate) controllers: Vec<(&'static str, Arc<Status>)>,
     pub(crate) webhook: Option<Serving>,
+    pub(crate) conversions: Vec<watch::Receiver<Pointing>>,
     pub(crate) stop: CancellationToken,
 }
 
@@ -45,7 +47,14 @@ impl Probes {
         let check = |name, passes: bool, why| (name, if passes { Ok(None) } else { Err(why) });
         let webhook =
             self.webhook.as_ref().map(|serving| check("webhook", serving.is_ready(), "no valid certificate"));
-        webhook.into_iter().chain([check("shutdown", !self.stop.is_cancelled(), "shutting down")])
+        let tried = self.conversions.iter().all(|pointing| *pointing.borrow() != Pointing::Pending);
+        let conversion = (!self.conversions.is_empty())
+            .then(|| check("conversion", tried, "the CRDs do not point at this instance yet"));
+        webhook.into_iter().chain(conversion).chain([check(
+            "shutdown",
+            !self.stop.is_cancelled(),
+            "shutting down",
+        )])
     }
 }
 

@@ -33,5 +33,9 @@ fn load(folder: &Path, serving: &Serving) -> Result<(), CertificateError> {
     let read = |name| {
         std::fs::read(folder.join(name)).map_err(|error| CertificateError::Read(folder.join(name), error))
     };
-    serving.load(&read("tls.crt")?, &read("tls.key")?)
+    let ca = match read("ca.crt") {
+        Err(CertificateError::Read(_, error)) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+        ca => ca?,
+    };
+    serving.load(&read("tls.crt")?, &read("tls.key")?, &ca)
 }

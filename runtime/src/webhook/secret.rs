@@ -119,7 +119,7 @@ impl SharedCertificate {
             };
             self.cache.written(ticket, &written);
         }
-        self.serving.load(next.certificate.as_bytes(), next.key.as_bytes())?;
+        self.serving.load(next.certificate.as_bytes(), next.key.as_bytes(), next.ca_bundle.as_bytes())?;
         Ok(due)
     }
 

@@ -45,6 +45,7 @@ static IN_FLIGHT: LazyLock<GaugeVec> = LazyLock::new(|| {
 /// Serves until `delay` after `stop`, since a Service routes to a pod for a while after it has gone.
 pub(crate) async fn serve(
     listener: TcpListener,
+    routes: Router,
     serving: Serving,
     stop: CancellationToken,
     delay: Duration,
@@ -56,8 +57,7 @@ pub(crate) async fn serve(
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(serving));
     tls.alpn_protocols = vec![b"http/1.1".to_vec()];
-    let routes =
-        Router::new().route("/healthz", get(async || "ok")).route_layer(middleware::from_fn(measure));
+    let routes = routes.route("/healthz", get(async || "ok")).route_layer(middleware::from_fn(measure));
 
     servers::announce("webhook", &listener);
     let handle = Handle::new();

@@ -10,6 +10,7 @@ use rustls::{
     sign::CertifiedKey,
 };
 use time::OffsetDateTime;
+use tokio::sync::watch;
 
 use super::CertificateError;
 
@@ -40,26 +41,35 @@ impl KeyPair {
 
 /// Cheap to clone.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Serving(Arc<RwLock<Option<KeyPair>>>);
+pub(crate) struct Serving {
+    pair: Arc<RwLock<Option<KeyPair>>>,
+    authority: watch::Sender<Option<Vec<u8>>>,
+}
 
 impl Serving {
-    pub(super) fn load(&self, chain: &[u8], key: &[u8]) -> Result<(), CertificateError> {
+    pub(super) fn load(&self, chain: &[u8], key: &[u8], ca: &[u8]) -> Result<(), CertificateError> {
         let pair = KeyPair::parse(chain, key)?;
-        let mut current = self.0.write();
+        let mut current = self.pair.write();
         if current.as_ref().is_none_or(|current| current.certified.cert != pair.certified.cert) {
             tracing::info!(expires = %pair.expires.date(), "loaded the webhook certificate");
             *current = Some(pair);
         }
+        self.authority.send_if_modified(|current| current.replace(ca.to_vec()).as_deref() != Some(ca));
         Ok(())
     }
 
+    /// The CAs that clients need, as PEM. `None` until there is a certificate; empty if it came without any.
+    pub(crate) fn authority(&self) -> watch::Receiver<Option<Vec<u8>>> {
+        self.authority.subscribe()
+    }
+
     pub(crate) fn is_ready(&self) -> bool {
-        self.0.read().as_ref().is_some_and(|pair| OffsetDateTime::now_utc() < pair.expires)
+        self.pair.read().as_ref().is_some_and(|pair| OffsetDateTime::now_utc() < pair.expires)
     }
 }
 
 impl ResolvesServerCert for Serving {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        self.0.read().as_ref().map(|pair| pair.certified.clone())
+        self.pair.read().as_ref().map(|pair| pair.certified.clone())
     }
 }

@@ -36,6 +36,8 @@ pub const GARBAGE_COLLECTOR: Definition = Definition {
     name: "garbage-collector",
     on_by_default: false,
     crds: Vec::new,
+    uses: &[],
+    convert: None,
     flags: Flags::augment_args,
     build: |flags, hub| build(flags, hub).boxed(),
 };

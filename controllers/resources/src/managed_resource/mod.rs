@@ -44,6 +44,8 @@ pub const MANAGED_RESOURCE: Definition = Definition {
     name: "managed-resource",
     on_by_default: true,
     crds: fleetwright_apis::resources::crds,
+    uses: &[],
+    convert: None,
     flags: Flags::augment_args,
     build: |flags, hub| build(flags, hub).boxed(),
 };
