@@ -30,6 +30,19 @@ controllers:
           resources: ["*"]
           verbs: ["*"]
 
+  # Waits until the CRDs of ManagedCluster, Placement, PlacementDecision and ManifestWork exist. It ignores
+  # `watchNamespaces`, and whoever can write an AddOnTemplate can have it bind any role in any namespace.
+  addon:
+    enabled: true
+    # Act on CRDs that something else installed, and take over their conversion. Stop Open Cluster
+    # Management's add-on manager first.
+    takeOver: false
+    concurrency: 20
+    # How long a cluster must stay unselected before its add-on is removed.
+    uninstallGracePeriod: 30s
+    # A rollout counts a cluster as done only once the add-on is Available there.
+    requireAvailable: false
+
   # Works on managed-resource's `targetKubeconfig` and `targetNamespaces`, even when that is disabled.
   garbage-collector:
     enabled: false
@@ -37,7 +50,8 @@ controllers:
     syncPeriod: 1h
     minimumAge: 10m
 
-# Namespaces whose objects the controllers serve. Empty: all. A list renders Roles instead of ClusterRoles.
+# Namespaces whose objects the controllers serve. Empty: all. A list renders Roles instead of ClusterRoles,
+# except for `addon`.
 watchNamespaces: []
 
 crds:
@@ -91,12 +105,14 @@ metrics:
     relabelings: []
     metricRelabelings: []
 
+# `addon` needs it, to convert between the versions of its API.
 webhook:
   enabled: true
   port: 9443
   # Where the API server reaches the webhooks. Empty: the Service `<release>-webhook`.
   url: ""
-  # A TLS Secret of your own, mounted as `--webhook-cert-path`. Empty: the manager issues and renews one.
+  # A TLS Secret of your own with a `ca.crt`, mounted as `--webhook-cert-path`. Empty: the manager issues
+  # and renews one.
   certSecretName: ""
   certValidity: 8760h
   shutdownDelay: 5s

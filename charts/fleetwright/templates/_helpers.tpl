@@ -51,6 +51,25 @@ values.schema.json, and a template "fleetwright.controller.<name>" in controller
 {{- toYaml $enabled }}
 {{- end }}
 
+{{/*
+Where a CRD's conversion webhook is, given the root context and the CRD's name. Once a manager has pointed
+the CRD, this repeats its address, so that an upgrade neither undoes that nor conflicts with it. Until then
+it is the address that this release's manager will write. The CA is always the manager's to write.
+*/}}
+{{- define "fleetwright.conversionAddress" -}}
+{{- $root := first . }}
+{{- $live := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" (last .) }}
+{{- $address := dig "spec" "conversion" "webhook" "clientConfig" dict $live }}
+{{- if and $address (dig "metadata" "annotations" "fleetwright.dev/served-by" "" $live) }}
+  {{- omit $address "caBundle" | toJson }}
+{{- else if $root.Values.webhook.url }}
+  {{- dict "url" (regexReplaceAll "/*$" $root.Values.webhook.url "/convert") | toJson }}
+{{- else }}
+  {{- $name := printf "%s-webhook" $root.Release.Name }}
+  {{- dict "service" (dict "namespace" $root.Release.Namespace "name" $name "path" "/convert" "port" 443) | toJson }}
+{{- end }}
+{{- end }}
+
 {{/* Combinations that the schema cannot refuse with a useful message. */}}
 {{- define "fleetwright.validate" -}}
 {{- if not (regexMatch "^[a-z][-a-z0-9]*$" .Release.Name) }}

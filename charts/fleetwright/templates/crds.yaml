@@ -12,6 +12,9 @@
 {{- end }}
 {{- range uniq $paths }}
 {{- $crd := $.Files.Get . | fromYaml }}
+{{- with dig "spec" "conversion" "webhook" dict $crd }}
+  {{- $_ := set . "clientConfig" (include "fleetwright.conversionAddress" (list $ $crd.metadata.name) | fromJson) }}
+{{- end }}
 {{- /* Deleting a CRD deletes its objects, and with them all that they manage. */}}
 {{- $keep := dict "metadata" (dict "annotations" (dict "helm.sh/resource-policy" "keep")) }}
 ---

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use fleetwright_testbed::{Access, ControlPlane, Launch, Scratch, Tool, eventually, parse_yaml};
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, fresh_namespace, repository};
+use crate::support::{BINARY, Manifest as _, fresh_namespace, repository};
 
 pub const CHART: &str = "charts/fleetwright";
 pub const NAME: &str = "fleetwright";
@@ -90,6 +90,8 @@ impl Release {
     /// `helm install` or `helm upgrade`.
     pub fn deploy(&self, verb: &str, chart: &Path, values: &Value) -> Result<String> {
         let arguments = [verb, NAME, chart.to_str().unwrap(), "--namespace", &self.namespace, "--values=-"];
+        // Its CRDs and roles are cluster-wide, so only the tests that ask for `addon` get it.
+        let values = json!({"controllers": {"addon": {"enabled": false}}}).with(values.clone());
         self.cluster.helm().run_with_input(arguments, &values.to_string())
     }
 

@@ -36,6 +36,7 @@ fn selects(selector: &Value, object: &Value) -> bool {
 fn every_flag_of_run_is_a_value() {
     let ours = |key: &str| format!("controllers.managed-resource.{key}");
     let collector = |key: &str| format!("controllers.garbage-collector.{key}");
+    let addon = |key: &str| format!("controllers.addon.{key}");
     let top = str::to_owned;
     let table = [
         (top("kubeconfig.secretName"), json!("hub"), "--kubeconfig=/etc/fleetwright/kubeconfig/kubeconfig"),
@@ -74,7 +75,10 @@ fn every_flag_of_run_is_a_value() {
             json!({"secretName": "target", "key": "value"}),
             "--managed-resource-target-kubeconfig=/etc/fleetwright/managed-resource-target-kubeconfig/value",
         ),
-        (collector("enabled"), json!(true), "--controllers=garbage-collector,managed-resource"),
+        (addon("concurrency"), json!(7), "--addon-concurrency=7"),
+        (addon("uninstallGracePeriod"), json!("0s"), "--addon-uninstall-grace-period=0s"),
+        (addon("requireAvailable"), json!(true), "--addon-require-available=true"),
+        (collector("enabled"), json!(true), "--controllers=addon,garbage-collector,managed-resource"),
         (collector("concurrency"), json!(9), "--garbage-collector-concurrency=9"),
         (collector("syncPeriod"), json!("2h"), "--garbage-collector-sync-period=2h"),
         (collector("minimumAge"), json!("3h"), "--garbage-collector-minimum-age=3h"),
@@ -102,7 +106,8 @@ fn each_controller_brings_the_crds_that_the_binary_prints_for_it() {
     for name in &names {
         let toggles =
             names.iter().map(|other| (format!("controllers.{other}.enabled"), json!(other == name)));
-        let manifest = Manifest::render(&values_with(toggles));
+        let manifest =
+            Manifest::try_render("fleetwright", "fleetwright-system", &values_with(toggles)).unwrap();
         let mut printed = parse_yaml(&fleetwright(&["crds", "--controllers", name])).unwrap();
         for crd in &mut printed {
             crd["metadata"]["annotations"]["helm.sh/resource-policy"] = json!("keep");
@@ -114,6 +119,21 @@ fn each_controller_brings_the_crds_that_the_binary_prints_for_it() {
         seen += printed.len();
     }
     assert!(seen > 0);
+}
+
+#[test]
+fn converted_crds_name_the_releases_own_webhook_and_no_ca() {
+    let service = json!({"namespace": "010", "name": "east-webhook", "path": "/convert", "port": 443});
+    for (url, expected) in [
+        ("", json!({"service": service})),
+        ("https://hub.example", json!({"url": "https://hub.example/convert"})),
+        ("https://hub.example:8443/a/", json!({"url": "https://hub.example:8443/a/convert"})),
+    ] {
+        let manifest = Manifest::try_render("east", "010", &json!({"webhook": {"url": url}})).unwrap();
+        let addresses =
+            manifest.0.iter().filter_map(|crd| crd.pointer("/spec/conversion/webhook/clientConfig"));
+        assert_eq!(addresses.collect::<Vec<_>>(), [&expected; 2]);
+    }
 }
 
 #[test]
@@ -207,7 +227,7 @@ fn values_stay_text() {
     let namespaces = manifest.0.iter().filter_map(|object| object["metadata"].get("namespace")).map(text);
     assert_eq!(BTreeSet::from_iter(namespaces), BTreeSet::from(["010", "123", "null"]));
     let subject = json!({"kind": "ServiceAccount", "namespace": "010", "name": "true"});
-    assert_eq!(manifest.only("ClusterRoleBinding")["subjects"], json!([subject]));
+    assert_eq!(manifest.all("ClusterRoleBinding")[0]["subjects"], json!([subject]));
 }
 
 #[test]
@@ -220,7 +240,11 @@ fn typos_and_contradictions_are_refused_by_name() {
         ("controllers.garbage-collector.syncPeriod", json!("1d"), "syncPeriod"),
         ("metrics.serviceMonitor.enable", json!(true), "enable"),
         ("watchNamespaces", json!(["a,b"]), "watchNamespaces"),
-        ("controllers.managed-resource.enabled", json!(false), "no controller is enabled"),
+        (
+            "controllers",
+            json!({"managed-resource": {"enabled": false}, "addon": {"enabled": false}}),
+            "no controller is enabled",
+        ),
         ("leaderElect.enabled", json!(false), "set replicas=1"),
         ("metrics", json!({"enabled": false, "serviceMonitor": {"enabled": true}}), "nothing to scrape"),
     ] {

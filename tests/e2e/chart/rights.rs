@@ -47,9 +47,11 @@ fn only_enabled_controllers_have_roles() {
         components.dedup();
         components
     };
-    assert_eq!(components(json!({})), ["managed-resource", "manager"]);
+    assert_eq!(components(json!({})), ["addon", "managed-resource", "manager"]);
     assert_eq!(
-        components(json!({"managed-resource": {"enabled": false}, "garbage-collector": {"enabled": true}})),
+        components(
+            json!({"managed-resource": {"enabled": false}, "addon": {"enabled": false}, "garbage-collector": {"enabled": true}})
+        ),
         ["garbage-collector", "manager"]
     );
 }
@@ -118,4 +120,19 @@ fn target_rules_replace_the_right_to_everything() {
 
     assert!(rights.allow("", "create configmaps"));
     assert!(!rights.allow("default", "create deployments.apps"));
+}
+
+#[test]
+fn the_addon_controller_may_change_only_the_crds_that_it_converts() {
+    let controllers = json!({"managed-resource": {"enabled": false}, "addon": {"enabled": true}});
+    let (rights, _) = Rights::of(json!({"controllers": controllers}));
+    let patch = |plural| {
+        format!(
+            "patch customresourcedefinitions.apiextensions.k8s.io {plural}.addon.open-cluster-management.io"
+        )
+    };
+
+    assert!(rights.allow("", &patch("managedclusteraddons")));
+    assert!(!rights.allow("", &patch("addontemplates")));
+    assert!(!rights.allow("", "list secrets"));
 }

@@ -13,7 +13,7 @@ fn output(arguments: &[&str]) -> String {
 #[test]
 fn a_bad_flag_is_one_line_that_names_it_and_the_fix() {
     for (flag, parts) in [
-        ("--controllers=*,-nope", &["--controllers", "managed-resource, garbage-collector"][..]),
+        ("--controllers=*,-nope", &["--controllers", "managed-resource", "addon", "garbage-collector"][..]),
         ("--controllers=-managed-resource", &["nothing to run"]),
         ("--take-over=nope", &["--take-over", "managed-resource"]),
         ("--leader-elekt", &["--leader-elekt", "--leader-elect"]),
@@ -50,7 +50,11 @@ fn a_variable_sets_a_flag_and_the_flag_wins() {
 fn crds_prints_those_of_the_enabled_controllers() {
     let file =
         std::fs::read_to_string(repository("crds/resources/resources.gardener.cloud_managedresources.yaml"));
-    assert_eq!(parse_yaml(&output(&["crds"])).unwrap(), parse_yaml(&file.unwrap()).unwrap());
+    assert_eq!(
+        parse_yaml(&output(&["crds", "--controllers=*,-addon"])).unwrap(),
+        parse_yaml(&file.unwrap()).unwrap()
+    );
+    assert_eq!(parse_yaml(&output(&["crds"])).unwrap().len(), 5);
     assert_eq!(output(&["crds", "--controllers", "-managed-resource,garbage-collector"]), "");
 }
 

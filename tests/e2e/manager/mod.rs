@@ -18,6 +18,7 @@ fn replica(site: &Site, name: &str) -> (Launch, Access) {
 
 fn launch_as(site: &Site, access: &Access) -> Launch {
     Launch::run(BINARY, &access.kubeconfig().unwrap()).args([
+        "--controllers=managed-resource".to_owned(),
         format!("--namespace={}", site.namespace),
         format!("--watch-namespaces={}", site.namespace),
         format!("--managed-resource-class={}", site.class.as_deref().unwrap()),

@@ -61,7 +61,8 @@ fn objects_are_counted_by_kind_and_condition() {
 #[test]
 fn probes_say_ok_and_list_each_enabled_controller_when_asked() {
     let site = Site::new();
-    let manager = replica(&site, "a").0.args(["--controllers=*,garbage-collector"]).start().unwrap();
+    let manager =
+        replica(&site, "a").0.args(["--controllers=managed-resource,garbage-collector"]).start().unwrap();
     until_controller(&manager, "running");
 
     for probe in ["/healthz", "/readyz"] {

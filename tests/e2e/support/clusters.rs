@@ -16,11 +16,11 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// A cluster with our CRDs. Tests keep to namespaces and cluster-scoped names of their own.
+/// A cluster with the ManagedResource CRD. Tests keep to namespaces and cluster-scoped names of their own.
 pub fn hub() -> &'static ControlPlane {
     static HUB: LazyLock<ControlPlane> = LazyLock::new(|| {
         let hub = start();
-        hub.install_crds(&repository("crds")).unwrap();
+        hub.install_crds(&repository("crds/resources")).unwrap();
         hub
     });
     &HUB

@@ -58,7 +58,7 @@ impl Site {
             values: json!({
                 "crds": {"install": false},
                 "webhook": {"shutdownDelay": "0s"},
-                "controllers": {"managed-resource": {"class": name}},
+                "controllers": {"managed-resource": {"class": name}, "addon": {"enabled": false}},
             }),
             name,
             flags: Vec::new(),

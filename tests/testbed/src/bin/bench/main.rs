@@ -55,7 +55,7 @@ struct Common {
     upstream: Option<PathBuf>,
     /// The file or folder of CRDs that both sides get [default: the repository's]
     #[arg(long, value_name = "PATH", value_parser = existing, hide_default_value = true)]
-    #[arg(default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../../crds"))]
+    #[arg(default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../../crds/resources"))]
     crds: PathBuf,
     /// Give up on a phase after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "600")]

@@ -46,6 +46,7 @@ impl Subject {
         let binary = common.fleetwright.as_ref().context("--fleetwright is not set")?;
         let ports = Ports::claim()?;
         let launch = Launch::run(binary, &access(plane)?.kubeconfig()?)
+            .args(["--controllers=managed-resource"])
             .args([format!("--health-probe-bind-address={}", ports.health.address())])
             .args(&common.fleetwright_flags);
         Ok(Self::new("fleetwright", launch, ports))

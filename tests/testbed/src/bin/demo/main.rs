@@ -76,9 +76,13 @@ fn start_hub() -> Result<Stage> {
 
 fn install_crds(stage: &Stage, binary: &Path) -> Result<()> {
     stage::heading("Installing the CRDs");
-    let mut crds = Launch::bare(binary).args(["crds"]).spawn()?;
+    let mut crds = Launch::bare(binary).args(["crds", "--controllers=managed-resource"]).spawn()?;
     ensure!(crds.wait()?.success(), "`fleetwright crds` failed: {}", crds.log());
-    stage.pipe_to_kubectl("fleetwright crds", &crds.log(), &["apply", "--server-side", "-f", "-"])?;
+    stage.pipe_to_kubectl(
+        "fleetwright crds --controllers=managed-resource",
+        &crds.log(),
+        &["apply", "--server-side", "-f", "-"],
+    )?;
 
     for crd in stage.hub.client().resource("apiextensions.k8s.io/v1", "CustomResourceDefinition").list()? {
         let name = crd["metadata"]["name"].as_str().unwrap_or_default();
@@ -90,7 +94,8 @@ fn install_crds(stage: &Stage, binary: &Path) -> Result<()> {
 fn start_manager(stage: &Stage, binary: &Path) -> Result<Manager> {
     stage::heading("Starting the manager");
     stage::prompt("fleetwright run &  # with its servers on free loopback ports");
-    let manager = Launch::run(binary, stage.hub.kubeconfig()).start()?;
+    let manager =
+        Launch::run(binary, stage.hub.kubeconfig()).args(["--controllers=managed-resource"]).start()?;
     let report = stage::wait("the manager leads", || {
         let (_, report) = manager.probe("/readyz?verbose")?;
         ensure!(report.contains("(running)"), "{report}");
