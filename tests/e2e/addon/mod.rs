@@ -8,6 +8,7 @@ mod health;
 mod hooks;
 mod hosted;
 mod install;
+mod registration;
 mod rendering;
 mod rollout;
 mod works;

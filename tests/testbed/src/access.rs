@@ -40,6 +40,16 @@ impl Access {
         Self { namespace: namespace.into(), ..self.clone() }
     }
 
+    /// Whoever the same server takes the bearer of `token` for.
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { user: "bearer".into(), credential: Credential::Token(token.into()), ..self.clone() }
+    }
+
+    /// Whoever it takes the holder of a certificate for.
+    pub fn with_certificate(&self, issued: Issued) -> Self {
+        Self { user: "holder".into(), credential: Credential::Certificate(issued), ..self.clone() }
+    }
+
     pub fn client(&self) -> Result<Client> {
         Client::new(self)
     }

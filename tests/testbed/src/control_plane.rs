@@ -108,6 +108,11 @@ impl ControlPlane {
         &self.admin
     }
 
+    /// The CA that the API server trusts, and that controller `csrsigning` signs with.
+    pub fn authority(&self) -> &Authority {
+        &self.authority
+    }
+
     /// A user with no rights but those bound to `name` or `group`. Group `system:masters` has all.
     pub fn user(&self, name: &str, group: Option<&str>) -> Result<Access> {
         certified(&self.admin, &self.authority, name, group)
@@ -271,6 +276,10 @@ fn start_controller_manager(
     command
         .arg("--kubeconfig")
         .arg(access.kubeconfig()?)
+        .arg("--cluster-signing-cert-file")
+        .arg(admin.scratch.write("signing-cert", authority.pem())?)
+        .arg("--cluster-signing-key-file")
+        .arg(admin.scratch.write("signing-key", authority.key_pem())?)
         .arg(format!("--controllers={}", controllers.join(",")))
         .args(["--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=1000"]);
     admin.scratch.spawn(command)

@@ -26,7 +26,7 @@ pub use client::{ApiError, Client, Watch, http_get};
 pub use control_plane::{ControlPlane, Options};
 pub use manager::{Launch, Manager, Metrics};
 pub use nix::sys::signal::Signal;
-pub use pki::{Authority, Issued};
+pub use pki::{Authority, Issued, Requested};
 pub use port::Port;
 pub use process::{Process, Scratch};
 pub use proxy::Proxy;

@@ -1,6 +1,6 @@
 //! A throwaway certificate authority.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
     KeyUsagePurpose,
@@ -15,6 +15,31 @@ pub struct Issued {
     pub key: String,
 }
 
+/// A certificate request and its key, both as PEM.
+pub struct Requested {
+    pub request: String,
+    pub key: String,
+}
+
+impl Requested {
+    /// With at most two groups and two units.
+    pub fn new(user: &str, groups: &[&str], units: &[&str], hosts: &[&str]) -> Result<Self> {
+        let mut params = named(user, hosts)?;
+        for (kind, id, values) in
+            [(DnType::OrganizationName, 10, groups), (DnType::OrganizationalUnitName, 11, units)]
+        {
+            // rcgen holds one value per type, but does not know these two to be the same.
+            let spellings = [kind, DnType::CustomDnType(vec![2, 5, 4, id])];
+            ensure!(values.len() <= spellings.len(), "too many names: {values:?}");
+            for (kind, value) in spellings.into_iter().zip(values) {
+                params.distinguished_name.push(kind, *value);
+            }
+        }
+        let key = KeyPair::generate()?;
+        Ok(Self { request: params.serialize_request(&key)?.pem()?, key: key.serialize_pem() })
+    }
+}
+
 impl Authority {
     pub fn new() -> Result<Self> {
         let mut params = named("fleetwright-testbed", &[])?;
@@ -25,6 +50,10 @@ impl Authority {
 
     pub fn pem(&self) -> String {
         self.0.pem()
+    }
+
+    pub fn key_pem(&self) -> String {
+        self.0.key().serialize_pem()
     }
 
     /// For a server on loopback.

@@ -42,7 +42,7 @@ static HUB: LazyLock<Hub> = LazyLock::new(|| {
         "--addon-uninstall-grace-period=2s".into(),
     ]);
     let manager = Mutex::new(run(&launch));
-    plane.start_controllers(&["garbagecollector", "namespace"]).unwrap();
+    plane.start_controllers(&["garbagecollector", "namespace", "csrsigning"]).unwrap();
     Hub { plane, user, launch, manager, _webhook: webhook }
 });
 
