@@ -4,8 +4,11 @@ use clap::Args;
 use fleetwright_runtime::controller::Definition;
 
 /// To add a controller, add it here.
-pub static ALL: &[Definition] =
-    &[fleetwright_resources::MANAGED_RESOURCE, fleetwright_resources::GARBAGE_COLLECTOR];
+pub static ALL: &[Definition] = &[
+    fleetwright_resources::MANAGED_RESOURCE,
+    fleetwright_addon::ADDON,
+    fleetwright_resources::GARBAGE_COLLECTOR,
+];
 
 #[derive(Args)]
 pub struct Selection {
@@ -71,11 +74,11 @@ mod tests {
     #[test]
     fn the_first_mention_wins_and_star_means_the_defaults() {
         for (list, expected) in [
-            ("*", "managed-resource"),
-            ("*, garbage-collector,", "managed-resource garbage-collector"),
+            ("*", "managed-resource addon"),
+            ("*, garbage-collector,", "managed-resource addon garbage-collector"),
             ("garbage-collector", "garbage-collector"),
-            ("*,-managed-resource", ""),
-            ("-managed-resource,managed-resource,*", ""),
+            ("*,-managed-resource", "addon"),
+            ("-managed-resource,managed-resource,*", "addon"),
             ("managed-resource,-managed-resource", "managed-resource"),
         ] {
             let selection =

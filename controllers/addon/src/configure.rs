@@ -1,0 +1,322 @@
+//! Configures, registers and delivers one install, with one write of its status.
+//!
+//! The status is written before any work, so that an admission is on record, and counts against the
+//! window, before the cluster can receive anything.
+
+use std::sync::Arc;
+
+use fleetwright_apis::addon::{
+    names::GROUP,
+    v1beta1::{ConfigKind, HealthCheck, ManagedClusterAddOnStatus},
+};
+use fleetwright_runtime::{
+    Key,
+    client::RawObject,
+    events::Subject,
+    links::digest,
+    runner::{Failure, Next},
+    watch::WriteTicket,
+};
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde_json::{Value, json};
+
+use crate::{
+    caches::{Config, cluster_topic, config_topic},
+    configs::{self, ConfigId, Wanted},
+    delivery::{Failed, Works},
+    kinds::{self, DEPLOYMENT_CONFIGS, TEMPLATES},
+    objects::{Addon, Install},
+    plan::Assignment,
+    progressing::{self, COMPLETED, Facts, PROGRESSING},
+    rollout::Turn,
+    shared::Shared,
+    subject::{Cluster, Content, Installation, Sources},
+    verdict::{self, Verdict},
+};
+
+const CONFIGURED: &str = "Configured";
+const HOSTING_CLUSTER: &str = "addon.open-cluster-management.io/hosting-cluster-name";
+/// The reasons of False conditions that call for somebody's attention.
+const FAILURES: [&str; 8] = [
+    "AddonManifestAppliedFailed",
+    "ConfigurationUnsupported",
+    "Failed",
+    "HostingClusterInvalid",
+    "ManifestWorkApplyFailed",
+    "SetPermissionFailed",
+    "TokenInfrastructureApplyFailed",
+    "WorkNotApplied",
+];
+
+pub(crate) struct Pass<'a> {
+    pub(crate) shared: &'a Shared,
+    pub(crate) key: &'a Key,
+    /// As stored. Our own writes keep it so.
+    pub(crate) install: Install,
+    pub(crate) addon: Option<&'a Addon>,
+    pub(crate) cluster: Option<&'a Cluster>,
+    pub(crate) assignment: Option<Assignment>,
+}
+
+/// Where the install stands in its rollout.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    /// It has what it should have, or there is no saying otherwise.
+    Current,
+    JustAdmitted,
+    Held,
+    BehindCanary,
+    /// The next plan will tell.
+    Undecided,
+}
+
+/// The first template and deployment config that a status names.
+struct Found {
+    template: Option<Arc<Config>>,
+    config: Option<Arc<Config>>,
+    missing: Option<String>,
+    /// Both are exactly what the status says.
+    are_as_admitted: bool,
+}
+
+impl Pass<'_> {
+    pub(crate) async fn run(mut self) -> Result<Next, Failure> {
+        let (shared, now) = (self.shared, verdict::now());
+        let hosting =
+            self.install.annotation(HOSTING_CLUSTER).filter(|name| !name.is_empty()).map(str::to_owned);
+        // What the add-on's layers name is the fleet pass's to hear about. It wakes us if that is our business.
+        let own = ConfigId::layer(&self.install.spec.configs);
+        let clusters = [self.key.namespace()].into_iter().chain(hosting.as_deref()).map(cluster_topic);
+        shared.caches.wiring.installs.interests.set(self.key, clusters.chain(own.iter().map(config_topic)));
+
+        let mut status = self.install.status.clone();
+        let standing = self.configure(&mut status, &own, now);
+        if standing == Standing::Undecided {
+            return Ok(Next::OnChange);
+        }
+        let admitted = configs::stored(&status.config_references);
+        let (found, hashes) = (self.find(&admitted), configs::hashes(&admitted));
+        let is_template =
+            self.addon.map_or_else(|| admitted.iter().any(|it| it.id.is(TEMPLATES)), Addon::is_template);
+        let sources = found
+            .template
+            .as_ref()
+            .map(|it| Sources { template: &it.spec, config: found.config.as_ref().map(|it| &*it.spec) });
+        let is_configured = self.addon.is_some() && verdict::is_true(&status.conditions, CONFIGURED);
+        let content = match (&found.missing, sources) {
+            _ if !is_template => Content::Foreign,
+            (Some(why), _) if is_configured && !self.install.is_deleted() => Content::Missing(why),
+            (None, Some(sources)) if is_configured && found.are_as_admitted => Content::Admitted(sources),
+            (_, sources) => Content::Held(sources),
+        };
+        let installation = Installation {
+            key: self.key,
+            uid: &self.install.metadata.uid,
+            is_deleted: self.install.is_deleted(),
+            finalizers: &self.install.metadata.finalizers,
+            conditions: &self.install.status.conditions,
+            cluster: self.cluster,
+            hosting: hosting
+                .as_deref()
+                .map(|name| (name, shared.caches.clusters.get(&Key::new("", name)).is_some())),
+            hashes: &hashes,
+            content,
+        };
+
+        let mut delivery = shared.delivery.plan(&installation);
+        let registered = shared.registration.reconcile(&installation, &json!(status.registrations)).await;
+        if let Some(registrations) = registered.registrations {
+            status.registrations = serde_json::from_value(registrations).unwrap_or_default();
+        }
+        if let Some(namespace) = delivery.namespace.take() {
+            status.namespace = namespace;
+        }
+        if is_template && self.addon.is_some() {
+            let supported = [DEPLOYMENT_CONFIGS, TEMPLATES]
+                .map(|resource| ConfigKind { group: GROUP.to_owned(), resource: resource.to_owned() });
+            status.supported_configs = supported.into();
+            status.health_check = Some(HealthCheck { mode: "Customized".to_owned() });
+        }
+        for verdict in registered.verdicts.iter().chain(&delivery.verdicts) {
+            verdict.set(&mut status.conditions, now);
+        }
+        self.judge(&mut status, &delivery.works, standing, now);
+        self.write_status(status).await?;
+
+        if delivery.finalizers != self.install.metadata.finalizers {
+            self.patch_metadata(json!({"finalizers": delivery.finalizers})).await?;
+        }
+        let next = delivery.retry_in.map_or(Next::OnChange, Next::After);
+        match shared.delivery.execute(delivery).await {
+            Ok(()) => registered.retry.map_or(Ok(next), |cause| Err(Failure::Transient(cause))),
+            Err(Failed::Stale) => Err(Failure::Stale),
+            Err(Failed::Refused(refusal)) => {
+                let mut status = self.install.status.clone();
+                refusal.set(&mut status.conditions, now);
+                self.judge(&mut status, &Works::Failed(refusal.message.clone()), standing, now);
+                self.write_status(status).await?;
+                Err(Failure::Transient(refusal.message))
+            }
+        }
+    }
+
+    /// Sets the references and Configured, as far as the plan allows.
+    fn configure(
+        &self,
+        status: &mut ManagedClusterAddOnStatus,
+        own: &[ConfigId],
+        now: Timestamp,
+    ) -> Standing {
+        let Some(addon) = self.addon.filter(|addon| addon.is_managed() && !self.install.is_deleted()) else {
+            return Standing::Current;
+        };
+        let (base, turn) = match &self.assignment {
+            Some(Assignment::Configure { base, own: planned, turn, .. }) if *planned == digest(own) => {
+                (base, *turn)
+            }
+            Some(Assignment::Configure { .. }) | None => return Standing::Undecided,
+            Some(Assignment::Frozen { .. } | Assignment::Uninstall) => return Standing::Current,
+        };
+        let wanted = configs::with_own(&base.configs, own);
+        let has = configs::marks(&configs::stored(&status.config_references));
+        let standing = match turn {
+            _ if configs::has_all(&has, &configs::marks(&wanted)) => Standing::Current,
+            Turn::Admit => Standing::JustAdmitted,
+            Turn::Wait => Standing::Held,
+            Turn::WaitForCanary => Standing::BehindCanary,
+            Turn::Current => return Standing::Undecided,
+        };
+        let verdict = if matches!(standing, Standing::Held | Standing::BehindCanary) {
+            Verdict::new(
+                CONFIGURED,
+                "False",
+                "ConfigurationsNotConfigured",
+                "Configurations updated and not configured yet",
+            )
+        } else {
+            let observe = |id: &ConfigId| {
+                self.shared
+                    .caches
+                    .config(id)
+                    .filter(|_| addon.is_template())
+                    .map(|it| (it.hash.clone(), it.generation))
+            };
+            status.config_references = configs::references(&status.config_references, &wanted, observe);
+            Verdict::new(CONFIGURED, "True", "ConfigurationsConfigured", "Configurations configured")
+        };
+        verdict.set(&mut status.conditions, now);
+        standing
+    }
+
+    fn find(&self, admitted: &[Wanted]) -> Found {
+        let mut found = Found { template: None, config: None, missing: None, are_as_admitted: true };
+        for (resource, slot) in [(TEMPLATES, &mut found.template), (DEPLOYMENT_CONFIGS, &mut found.config)] {
+            let Some(Wanted { id, hash }) = admitted.iter().find(|it| it.id.is(resource)) else { continue };
+            // With no plan to wake it, as when frozen or deleted, it must hear of a config's return itself.
+            self.shared
+                .caches
+                .wiring
+                .installs
+                .interests
+                .add(self.key, self.needs_own_alarm().then(|| config_topic(id)));
+            *slot = self.shared.caches.config(id);
+            found.are_as_admitted &= slot.as_ref().map(|config| &config.hash) == hash.as_ref();
+            found.missing = found.missing.or(slot.is_none().then(|| id.missing()));
+        }
+        if found.template.is_none() && found.missing.is_none() {
+            found.missing = Some(
+                "no AddOnTemplate is named; add one to the defaults, a placement or spec.configs".to_owned(),
+            );
+        }
+        found
+    }
+
+    fn needs_own_alarm(&self) -> bool {
+        self.install.is_deleted() || !matches!(self.assignment, Some(Assignment::Configure { .. }))
+    }
+
+    /// Sets Progressing, and what was last applied.
+    fn judge(
+        &self,
+        status: &mut ManagedClusterAddOnStatus,
+        works: &Works,
+        standing: Standing,
+        now: Timestamp,
+    ) {
+        if self.install.is_deleted() || !self.addon.is_some_and(Addon::is_managed) {
+            return;
+        }
+        let is_hosted = self.install.annotation(HOSTING_CLUSTER).is_some_and(|name| !name.is_empty());
+        let facts = Facts {
+            own: &self.install.spec.configs,
+            is_hosted,
+            works,
+            require_available: self.shared.flags.addon_require_available,
+        };
+        let mut verdict = progressing::judge(status, &facts);
+        if verdict.reason == COMPLETED {
+            status
+                .config_references
+                .iter_mut()
+                .for_each(|it| it.last_applied_config = it.desired_config.clone());
+        }
+        if standing == Standing::BehindCanary {
+            verdict = progressing::waiting_for_canary();
+        }
+        // Deadlines count from the admission and soaks from the completion, even if the status stays the same.
+        let was_complete =
+            verdict::find(&status.conditions, PROGRESSING).is_some_and(|it| it.reason == COMPLETED);
+        let restarts_clock =
+            standing == Standing::JustAdmitted || was_complete != (verdict.reason == COMPLETED);
+        verdict.set(&mut status.conditions, now);
+        if let Some(condition) =
+            status.conditions.iter_mut().find(|it| restarts_clock && it.type_ == PROGRESSING)
+        {
+            condition.last_transition_time = Time(now);
+        }
+    }
+
+    /// Sends only the fields that have changed, so that what others write stays as they wrote it.
+    async fn write_status(&mut self, status: ManagedClusterAddOnStatus) -> Result<(), Failure> {
+        let stored = &self.install.status;
+        if status == *stored {
+            return Ok(());
+        }
+        let (before, after) = (json!(stored), json!(status));
+        let fields =
+            [&before, &after].into_iter().flat_map(fleetwright_apply::json::entries).map(|(field, _)| field);
+        let changes: Value = fields
+            .filter(|field| before[field] != after[field])
+            .map(|field| (field.clone(), after[field].clone()))
+            .collect();
+        let patch = json!({"metadata": {"resourceVersion": self.install.metadata.resource_version}, "status": changes});
+        let (resource, ticket) = (kinds::installs(), self.shared.caches.installs.before_write(self.key));
+        let written = self.shared.hub.cluster.rest().patch_status(&resource, self.key, &patch).await?;
+
+        let mut news = status.conditions.iter().filter(|it| !stored.conditions.contains(it));
+        if let Some(failure) = news.find(|it| it.status == "False" && FAILURES.contains(&it.reason.as_str()))
+        {
+            let subject = Subject { resource: &resource, key: self.key, uid: &self.install.metadata.uid };
+            self.shared.hub.events.warning(&subject, &failure.reason, &failure.message);
+        }
+        self.take_in(ticket, &written)
+    }
+
+    pub(crate) async fn patch_metadata(&mut self, mut metadata: Value) -> Result<(), Failure> {
+        metadata["resourceVersion"] = self.install.metadata.resource_version.as_str().into();
+        let (patch, ticket) =
+            (json!({"metadata": metadata}), self.shared.caches.installs.before_write(self.key));
+        let written = self.shared.hub.cluster.rest().patch(&kinds::installs(), self.key, &patch).await?;
+        self.take_in(ticket, &written)
+    }
+
+    fn take_in(&mut self, ticket: WriteTicket, written: &RawObject) -> Result<(), Failure> {
+        self.install = written.parse()?;
+        // The write that removes the last finalizer is answered with an object that no longer exists.
+        if !self.install.is_deleted() || !self.install.metadata.finalizers.is_empty() {
+            self.shared.caches.installs.written(ticket, written);
+        }
+        Ok(())
+    }
+}
