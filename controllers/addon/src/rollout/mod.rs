@@ -10,7 +10,7 @@ mod tests;
 use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
-pub(crate) use strategy::{Amount, Pace, Strategy};
+pub(crate) use strategy::{Pace, Strategy};
 
 /// One cluster of the placement.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,6 +1,6 @@
-use proptest::{prelude::*, test_runner::RngSeed};
+use proptest::{prelude::*, strategy::Strategy as _, test_runner::RngSeed};
 
-use super::*;
+use super::{Strategy, strategy::Amount, *};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -112,8 +112,6 @@ fn any_strategy() -> impl proptest::strategy::Strategy<Value = Strategy> {
     (pace, 0..3usize, 0..2u32)
         .prop_map(|(pace, failures, soak)| Strategy { soak: soak * MINUTE, ..strategy(pace, failures) })
 }
-
-use proptest::strategy::Strategy as _;
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]

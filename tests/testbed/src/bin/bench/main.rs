@@ -3,6 +3,7 @@
 //! A workload is a module that puts a [`subject`] through phases on a fresh control plane, and records
 //! each with a [`meter`]. The driver learns of progress from watches, so it adds almost no load.
 
+mod addons;
 mod bundles;
 mod feed;
 mod meter;
@@ -36,12 +37,16 @@ struct Arguments {
     common: Common,
     #[command(flatten, next_help_heading = "Bundle workload")]
     bundles: bundles::Settings,
+    #[command(flatten, next_help_heading = "Add-on workload")]
+    addons: addons::Settings,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Workload {
     /// ManagedResources of ten objects each; upstream is gardener-resource-manager
     Bundles,
+    /// Three template add-ons on every cluster
+    Addons,
 }
 
 /// What every workload reads.
@@ -54,15 +59,22 @@ struct Common {
     #[arg(long, value_name = "PATH", value_parser = existing)]
     upstream: Option<PathBuf>,
     /// The file or folder of CRDs that both sides get [default: the repository's]
-    #[arg(long, value_name = "PATH", value_parser = existing, hide_default_value = true)]
-    #[arg(default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../../crds/resources"))]
-    crds: PathBuf,
+    #[arg(long, value_name = "PATH", value_parser = existing)]
+    crds: Option<PathBuf>,
     /// Give up on a phase after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "600")]
     timeout: Duration,
     /// More flags for `fleetwright run`
     #[arg(last = true)]
     fleetwright_flags: Vec<String>,
+}
+
+impl Common {
+    fn crds(&self, family: &str) -> PathBuf {
+        self.crds
+            .clone()
+            .unwrap_or_else(|| PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/../../crds")).join(family))
+    }
 }
 
 fn existing(path: &str) -> std::io::Result<PathBuf> {
@@ -88,6 +100,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     let mut report = Report::new()?;
     let outcome = match arguments.workload {
         Workload::Bundles => bundles::run(&arguments.common, &arguments.bundles, &mut report),
+        Workload::Addons => addons::run(&arguments.common, &arguments.addons, &mut report),
     };
 
     // The phases before a failure are still worth reading.

@@ -41,12 +41,14 @@ impl Subject {
         Self { name, launch, ports, running: None }
     }
 
-    /// With its default flags, but for the addresses.
-    pub fn fleetwright(plane: &ControlPlane, common: &Common) -> Result<Self> {
+    /// With one controller and its default flags, but for the addresses.
+    pub fn fleetwright(plane: &ControlPlane, common: &Common, controller: &str) -> Result<Self> {
         let binary = common.fleetwright.as_ref().context("--fleetwright is not set")?;
         let ports = Ports::claim()?;
+        let webhook = ports.webhook.address();
         let launch = Launch::run(binary, &access(plane)?.kubeconfig()?)
-            .args(["--controllers=managed-resource"])
+            .args([format!("--controllers={controller}")])
+            .args([format!("--webhook-bind-address={webhook}"), format!("--webhook-url=https://{webhook}")])
             .args([format!("--health-probe-bind-address={}", ports.health.address())])
             .args(&common.fleetwright_flags);
         Ok(Self::new("fleetwright", launch, ports))

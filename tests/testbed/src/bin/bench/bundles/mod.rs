@@ -61,8 +61,10 @@ pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<
         let workload = format!("{} bundles", settings.bundles);
         meter.into_rows().map(|phases| report.runs.push(Run { subject, workload, phases }))
     };
-    let sides: [(_, Recipe); 2] =
-        [(&common.fleetwright, Subject::fleetwright), (&common.upstream, upstream::subject)];
+    let sides: [(_, Recipe); 2] = [
+        (&common.fleetwright, |plane, common| Subject::fleetwright(plane, common, "managed-resource")),
+        (&common.upstream, upstream::subject),
+    ];
 
     let needs_subject = settings.phases.iter().any(|phase| *phase != Phase::Floor);
     for (_, make_subject) in sides.iter().filter(|(binary, _)| needs_subject && binary.is_some()) {
@@ -88,7 +90,7 @@ pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<
 fn prepare(common: &Common, settings: &Settings) -> Result<ControlPlane> {
     eprintln!("Starting a control plane with {} bundles", settings.bundles);
     let plane = ControlPlane::start(&Options::default())?;
-    plane.install_crds(&common.crds)?;
+    plane.install_crds(&common.crds("resources"))?;
     plane.create_namespace(objects::SOURCE)?;
     plane.create_namespace(objects::TARGET)?;
     in_parallel(settings.bundles, |bundle| {
