@@ -247,10 +247,7 @@ impl<'a> Pass<'a> {
         let prospects = &self.prospects[side as usize];
         match deployed {
             _ if self.namespace(side).is_none() => Some(Verdict::remove(side.condition())),
-            Deployed::Broken(why) => Some(status::failed(side, why)),
-            Deployed::Blocked(why) if self.prospects.iter().all(Vec::is_empty) => {
-                Some(status::failed(side, why))
-            }
+            Deployed::Broken(why) | Deployed::Blocked(why) => Some(status::failed(side, why)),
             Deployed::Rendered(_) if prospects.is_empty() => Some(status::nothing_to_apply(side)),
             _ => status::applied(self.installation, side, prospects),
         }

@@ -132,7 +132,9 @@ fn nothing_is_delivered_to_an_add_on_that_is_held_or_lacks_a_config() {
         hub.edit([deployment("new")]);
         hub.gate = gate;
         assert_eq!(hub.pass(), NO_WRITES);
-        assert_eq!(hub.says("ManifestApplied"), "True AddonManifestApplied");
+        let is_missing = matches!(hub.gate, Gate::Missing);
+        let expected = if is_missing { "False ManifestWorkApplyFailed" } else { "True AddonManifestApplied" };
+        assert_eq!(hub.says("ManifestApplied"), expected);
         hub.works.clear();
         assert_eq!(hub.pass(), NO_WRITES);
         assert_eq!(hub.finalizers, [names::HOOK]);
