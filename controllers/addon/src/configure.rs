@@ -85,7 +85,6 @@ impl Pass<'_> {
         let (shared, now) = (self.shared, verdict::now());
         let hosting =
             self.install.annotation(HOSTING_CLUSTER).filter(|name| !name.is_empty()).map(str::to_owned);
-        // What the add-on's layers name is the fleet pass's to hear about. It wakes us if that is our business.
         let own = ConfigId::layer(&self.install.spec.configs);
         let clusters = [self.key.namespace()].into_iter().chain(hosting.as_deref()).map(cluster_topic);
         shared.caches.wiring.installs.interests.set(self.key, clusters.chain(own.iter().map(config_topic)));
@@ -213,13 +212,7 @@ impl Pass<'_> {
         let mut found = Found { template: None, config: None, missing: None, are_as_admitted: true };
         for (resource, slot) in [(TEMPLATES, &mut found.template), (DEPLOYMENT_CONFIGS, &mut found.config)] {
             let Some(Wanted { id, hash }) = admitted.iter().find(|it| it.id.is(resource)) else { continue };
-            // With no plan to wake it, as when frozen or deleted, it must hear of a config's return itself.
-            self.shared
-                .caches
-                .wiring
-                .installs
-                .interests
-                .add(self.key, self.needs_own_alarm().then(|| config_topic(id)));
+            self.shared.caches.wiring.installs.interests.add(self.key, [config_topic(id)]);
             *slot = self.shared.caches.config(id);
             found.are_as_admitted &= slot.as_ref().map(|config| &config.hash) == hash.as_ref();
             found.missing = found.missing.or(slot.is_none().then(|| id.missing()));
@@ -230,10 +223,6 @@ impl Pass<'_> {
             );
         }
         found
-    }
-
-    fn needs_own_alarm(&self) -> bool {
-        self.install.is_deleted() || !matches!(self.assignment, Some(Assignment::Configure { .. }))
     }
 
     /// Sets Progressing, and what was last applied.
