@@ -10,7 +10,6 @@ mod objects;
 mod status;
 mod template;
 
-#[allow(unused_imports)]
 pub(crate) use certificates::Certificates;
 use fleetwright_runtime::{Key, client::ApiError, cluster::Cluster, watch::Progress};
 use serde_json::Value;
