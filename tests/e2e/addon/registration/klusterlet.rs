@@ -52,7 +52,8 @@ impl<'a> Klusterlet<'a> {
     /// Rewrites the first registration, which must be the kube client's.
     pub fn report(&self, kube_client: Value) {
         let add_on = self.addon.on(self.cluster).get();
-        let mut registrations = add_on["status"]["registrations"].clone();
+        let mut registrations = items(&add_on["status"]["registrations"]).to_vec();
+        registrations.resize(registrations.len().max(1), json!({}));
         registrations[0] = registrations[0].with(json!({"type": "kubeClient", "kubeClient": kube_client}));
         set_status(&add_on, json!({"registrations": registrations}));
     }

@@ -68,7 +68,10 @@ fn rights_follow_the_template_as_the_rollout_reaches_each_cluster() {
     addon.roll_by(json!({"type": "Progressive", "progressive": {"maxConcurrency": 1}}));
     let (c1, c2) = (agent(&addon, "c1"), agent(&addon, "c2"));
 
-    register(&addon, &[kube_client(&[own_namespace(&addon)])]);
+    // With the same manifests, a cluster would have nothing to wait for.
+    let template = addon.template(&[config_map("settings", "new")]);
+    live(&template)
+        .edit(template.with_spec(json!({"registration": [kube_client(&[own_namespace(&addon)])]})));
     c1.until_reads(&addon.cluster("c1"));
     c1.until_barred_from(&addon.name);
     addon.settle();
