@@ -2,6 +2,7 @@
 //!
 //! A signal during start-up or a story just kills this process, and the testbed's watchdogs clean up.
 
+mod addon;
 mod managed_resource;
 mod stage;
 
@@ -10,13 +11,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
-use fleetwright_testbed::{ControlPlane, Launch, Manager, Options, Signal, tool_path};
+use fleetwright_testbed::fleet::install_fleet_crds;
+use fleetwright_testbed::{ControlPlane, Launch, Manager, Options, Port, Signal, tool_path};
 use nix::sys::signal::SigSet;
 
 use crate::stage::{Stage, quote};
 
 /// Each finds `examples/` applied and the manager running.
-const STORIES: &[fn(&Stage) -> Result<()>] = &[managed_resource::tell];
+const STORIES: &[fn(&Stage) -> Result<()>] = &[managed_resource::tell, addon::tell];
 
 /// Starts a local hub, runs the manager and shows it at work on examples/.
 #[derive(Parser)]
@@ -47,7 +49,8 @@ fn run(arguments: &Arguments) -> Result<()> {
 
     let stage = start_hub()?;
     install_crds(&stage, &binary)?;
-    let mut manager = start_manager(&stage, &binary)?;
+    let webhook = Port::claim()?;
+    let mut manager = start_manager(&stage, &binary, &webhook)?;
     tell_stories(&stage).map_err(|error| {
         anyhow!("{error:#}\n\nThe end of the manager's log:\n{}", manager.process().log_tail())
     })?;
@@ -76,13 +79,12 @@ fn start_hub() -> Result<Stage> {
 
 fn install_crds(stage: &Stage, binary: &Path) -> Result<()> {
     stage::heading("Installing the CRDs");
-    let mut crds = Launch::bare(binary).args(["crds", "--controllers=managed-resource"]).spawn()?;
+    let mut crds = Launch::bare(binary).args(["crds"]).spawn()?;
     ensure!(crds.wait()?.success(), "`fleetwright crds` failed: {}", crds.log());
-    stage.pipe_to_kubectl(
-        "fleetwright crds --controllers=managed-resource",
-        &crds.log(),
-        &["apply", "--server-side", "-f", "-"],
-    )?;
+    stage.pipe_to_kubectl("fleetwright crds", &crds.log(), &["apply", "--server-side", "-f", "-"])?;
+    println!("ManagedCluster, Placement, PlacementDecision and ManifestWork are Open Cluster Management's.");
+    println!("The demo adds stand-ins for their CRDs.");
+    install_fleet_crds(&stage.hub, None)?;
 
     for crd in stage.hub.client().resource("apiextensions.k8s.io/v1", "CustomResourceDefinition").list()? {
         let name = crd["metadata"]["name"].as_str().unwrap_or_default();
@@ -91,14 +93,18 @@ fn install_crds(stage: &Stage, binary: &Path) -> Result<()> {
     Ok(())
 }
 
-fn start_manager(stage: &Stage, binary: &Path) -> Result<Manager> {
+fn start_manager(stage: &Stage, binary: &Path, webhook: &Port) -> Result<Manager> {
     stage::heading("Starting the manager");
-    stage::prompt("fleetwright run &  # with its servers on free loopback ports");
-    let manager =
-        Launch::run(binary, stage.hub.kubeconfig()).args(["--controllers=managed-resource"]).start()?;
+    let flags = [format!("--webhook-url=https://{}", webhook.address()), "--addon-require-available".into()];
+    stage::prompt(&format!(
+        "fleetwright run {} &  # with its servers on free loopback ports",
+        flags.join(" ")
+    ));
+    let launch = Launch::run(binary, stage.hub.kubeconfig()).args(flags);
+    let manager = launch.args([format!("--webhook-bind-address={}", webhook.address())]).start()?;
     let report = stage::wait("the manager leads", || {
         let (_, report) = manager.probe("/readyz?verbose")?;
-        ensure!(report.contains("(running)"), "{report}");
+        ensure!(!report.contains("(standby") && !report.contains("(waiting"), "{report}");
         Ok(report)
     })?;
     stage::prompt(&format!("curl 'http://{}/readyz?verbose'", manager.address("health")?));
@@ -123,6 +129,7 @@ fn stay_up(stage: &Stage, manager: &Manager) -> Result<()> {
     println!("  export KUBECONFIG={}", word(stage.hub.kubeconfig()));
     println!("  export PATH={}:\"$PATH\"  # for kubectl", word(kubectl.parent().unwrap_or(&kubectl)));
     println!("  kubectl get managedresources");
+    println!("  kubectl get managedclusteraddons -A  # from here on, nobody answers their ManifestWorks");
     println!("  tail -f {}  # the manager's log", word(manager.process().log_path()));
     println!("  curl http://{}/metrics", manager.address("metrics")?);
     println!("\nCtrl-C stops everything.");
