@@ -54,6 +54,7 @@ fn a_settled_fleet_causes_no_writes_even_after_a_restart() {
     halted.until_value("c1", "v2");
     halted.report("c1", Report::Refused);
     halted.on("c1").until_state(FAILED);
+    halted.until_progress("all", PROGRESSING, "2/3");
     addon.settle();
     halted.settle();
 

@@ -97,3 +97,13 @@ fn the_finalizer_goes_when_the_template_has_no_hook_any_more() {
     live(&template).edit(json!({"spec": template["spec"]}));
     addon.on("c1").until("has no finalizer", |add_on| add_on.finalizers().is_empty());
 }
+
+#[test]
+fn the_old_spelling_of_the_finalizer_is_replaced() {
+    let addon = Addon::new();
+    addon.prepare(&["c1"], &addon.template(&[config_map("settings", ""), job()]), json!({}));
+    let old = json!({"finalizers": ["cluster.open-cluster-management.io/addon-pre-delete"]});
+    create(&addon.by_hand("c1").with(json!({"metadata": old})));
+    create(&addon.definition());
+    addon.on("c1").until("has only the new one", |add_on| add_on.finalizers() == [PRE_DELETE]);
+}

@@ -98,3 +98,11 @@ fn the_hosting_works_stay_until_the_hosting_hook_has_completed() {
         object.until_gone();
     }
 }
+
+#[test]
+fn an_unknown_location_is_named() {
+    let addon = Addon::new();
+    addon.add_clusters(&["host"]);
+    offer_hosted(&addon, &[located(config_map("lost", ""), "elsewhere")]);
+    addon.on("c1").until_message(NOT_DELIVERED, "elsewhere");
+}

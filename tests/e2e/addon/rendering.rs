@@ -119,20 +119,17 @@ fn the_last_matching_rule_sets_a_containers_resources() {
 }
 
 #[test]
-fn tolerations_and_a_node_selector_each_apply_alone() {
-    let own = json!({"nodeSelector": {"from": "template"}, "tolerations": [{"key": "template", "operator": "Exists"}]});
-    let addon = Addon::new();
+fn tolerations_apply_with_or_without_a_node_selector() {
+    let own = json!({"nodeSelector": {"from": "template"}, "tolerations": [{"key": "template"}]});
     let manifests = [workload("Deployment", "d").with_pod_spec(own.clone())];
-    let tolerations = json!({"tolerations": [{"key": "config", "operator": "Exists"}]});
-    let selector = json!({"nodeSelector": {"zone": "a"}});
-    for (addon, placement) in [(&addon, tolerations), (&addon.neighbour(), selector)] {
+    let alone = json!({"tolerations": [{"key": "config", "operator": "Exists"}]});
+    let both = alone.with(json!({"nodeSelector": {"zone": "a"}}));
+    let addon = Addon::new();
+    for (addon, placement) in [(&addon, alone), (&addon.neighbour(), both)] {
         let work = render(addon, &manifests, json!({"nodePlacement": placement}));
-        for field in ["nodeSelector", "tolerations"] {
-            assert_eq!(
-                &pod_spec(manifest(&work, "Deployment", "d"))[field],
-                placement.get(field).unwrap_or(&own[field])
-            );
-        }
+        let pod = pod_spec(manifest(&work, "Deployment", "d"));
+        assert_eq!(pod["tolerations"], placement["tolerations"]);
+        assert_eq!(&pod["nodeSelector"], placement.get("nodeSelector").unwrap_or(&own["nodeSelector"]));
     }
 }
 

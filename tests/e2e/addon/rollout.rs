@@ -240,6 +240,32 @@ fn a_group_waits_for_every_cluster_of_the_one_before() {
 }
 
 #[test]
+fn a_failure_in_a_group_keeps_the_next_one_closed() {
+    let addon = Addon::new();
+    let settings = json!({"mandatoryDecisionGroups": [{"groupName": "unknown"}], "progressDeadline": "1s"});
+    roll(&addon, &[("", &["c1", "c2"]), ("", &["c3"])], per_group(settings));
+    addon.finish("c1", "v2");
+    addon.until_value("c2", "v2");
+    addon.report("c2", Report::Refused);
+    addon.until_progress("all", PROGRESSING, "1/3 progressing..., 1 failed 0 timeout.");
+    assert_reached(&addon, "v2", &["c1", "c2"]);
+}
+
+#[test]
+fn a_selected_cluster_without_an_add_on_holds_its_group_open() {
+    let addon = Addon::new();
+    addon.install(&["c1", "c3"]);
+    addon.place_groups("all", &[("", &["c1", "c2"]), ("", &["c3"])]);
+    addon.roll_by(per_group(json!({})));
+    addon.change_to("v2");
+    addon.finish("c1", "v2");
+    assert_reached(&addon, "v2", &["c1"]);
+    addon.add_clusters(&["c2"]);
+    addon.finish("c2", "v2");
+    addon.until_value("c3", "v2");
+}
+
+#[test]
 fn a_tolerated_timeout_does_not_open_the_next_group_while_another_cluster_soaks() {
     let addon = Addon::new();
     let settings = json!({"maxFailures": 1, "minSuccessTime": "1h"});

@@ -78,9 +78,14 @@ fn stop_at_canaries(stage: &Stage) -> Result<()> {
 
 fn revert(stage: &Stage) -> Result<()> {
     heading("Going back mends the canaries, and touches no other cluster");
+    let others =
+        || OTHERS.iter().map(|cluster| work_with(stage, cluster, "1.28")).collect::<Result<Vec<_>>>();
+    let before = others()?;
     set_version(stage, "1.28")?;
     answer(stage, &CANARIES, "1.28", Report::Healthy)?;
-    await_completion(stage)
+    await_completion(stage)?;
+    ensure!(others()? == before, "the work of another cluster has changed");
+    Ok(())
 }
 
 fn set_version(stage: &Stage, version: &str) -> Result<()> {
