@@ -157,3 +157,30 @@ fn upstreams_binding_for_one_cluster_is_replaced_and_its_shared_one_stays() {
     addon.settle();
     shared.assert_exists();
 }
+
+#[test]
+fn a_template_that_a_cluster_names_in_its_status_grants_nothing() {
+    let addon = Addon::new();
+    install(&addon, &["c1"], &[kube_client(&[own_namespace(&addon)])]);
+    let other = addon.neighbour();
+    install(&other, &["c1"], &[both_namespaces(&other)]);
+    let claim = json!({"configReferences": other.on("c1").get()["status"]["configReferences"]});
+    let before = bindings(&addon, "c1");
+
+    // In the last two of these states, no plan corrects the status.
+    let states: [fn(&Addon); 3] = [
+        |_| (),
+        |addon| live(&addon.placement("all")).delete(),
+        |addon| {
+            addon.on("c1").hold();
+            addon.on("c1").delete();
+        },
+    ];
+    for (index, enter) in states.iter().enumerate() {
+        enter(&addon);
+        addon.settle();
+        set_status(&addon.on("c1").get(), claim.clone());
+        addon.settle();
+        assert_eq!(bindings(&addon, "c1"), before, "state {index}");
+    }
+}
