@@ -103,10 +103,17 @@ impl Pass<'_> {
             .as_ref()
             .map(|it| Sources { template: &it.spec, config: found.config.as_ref().map(|it| &*it.spec) });
         let is_configured = self.addon.is_some() && verdict::is_true(&status.conditions, CONFIGURED);
+        // Without a plan nothing has corrected the status, and a template grants rights on the hub.
+        let is_offered = admitted
+            .iter()
+            .filter(|it| it.id.is(TEMPLATES))
+            .all(|it| self.addon.is_some_and(|addon| addon.offers(&it.id, &self.install)));
         let content = match (&found.missing, sources) {
             _ if !is_template => Content::Foreign,
             (Some(why), _) if is_configured && !self.install.is_deleted() => Content::Missing(why),
-            (None, Some(sources)) if is_configured && found.are_as_admitted => Content::Admitted(sources),
+            (None, Some(sources)) if is_configured && is_offered && found.are_as_admitted => {
+                Content::Admitted(sources)
+            }
             (_, sources) => Content::Held(sources),
         };
         let installation = Installation {

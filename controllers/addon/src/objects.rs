@@ -87,6 +87,13 @@ impl Addon {
         self.spec.default_configs.iter().any(|config| config.group == GROUP && config.resource == TEMPLATES)
     }
 
+    /// Whether any layer names this config. An install's status is no proof, since its cluster can write it.
+    pub(crate) fn offers(&self, config: &ConfigId, install: &Install) -> bool {
+        let placements = self.spec.install_strategy.placements.iter().map(|placement| &placement.configs);
+        let mut layers = placements.chain([&self.spec.default_configs, &install.spec.configs]);
+        layers.any(|layer| ConfigId::layer(layer).contains(config))
+    }
+
     pub(crate) fn uses_placements(&self) -> bool {
         self.spec.install_strategy.type_ == "Placements"
     }

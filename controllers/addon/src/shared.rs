@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{
     Flags,
     caches::Caches,
-    configs::{self, ConfigId},
+    configs,
     delivery::Delivery,
     kinds::TEMPLATES,
     plan::{Assignment, Assignments},
@@ -69,9 +69,7 @@ impl Shared {
         let install = self.caches.installs.get(key)?.decode()?;
         let template =
             configs::stored(&install.status.config_references).into_iter().find(|it| it.id.is(TEMPLATES))?;
-        let placements = addon.spec.install_strategy.placements.iter().map(|placement| &placement.configs);
-        let mut layers = placements.chain([&addon.spec.default_configs, &install.spec.configs]);
-        let is_offered = layers.any(|layer| ConfigId::layer(layer).contains(&template.id));
+        let is_offered = addon.offers(&template.id, &install);
         Some(self.caches.config(&template.id).filter(|_| is_offered)?.spec.clone())
     }
 }
