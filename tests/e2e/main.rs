@@ -2,6 +2,7 @@
 
 mod addon;
 mod chart;
+mod conversion;
 mod garbage_collector;
 mod managed_resource;
 mod manager;

@@ -136,3 +136,16 @@ fn convert(converters: &[Converter], object: &RawValue, desired: &str) -> Result
         .ok_or_else(|| format!("no enabled controller converts kind {kind:?} of group {group:?}"))?;
     serde_json::value::to_raw_value(&(converter.convert)(object, desired)?).map_err(|error| error.to_string())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_body_over_the_limit_is_refused_with_advice() {
+        let body = Body::from(vec![0; BODY_LIMIT + 1]);
+        let (code, why) = serve(State(Arc::from([])), body).await.unwrap_err();
+        assert_eq!(code, StatusCode::PAYLOAD_TOO_LARGE);
+        assert!(why.contains("list in pages"), "{why}");
+    }
+}

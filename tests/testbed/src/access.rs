@@ -36,6 +36,11 @@ impl Access {
         Self { server, ..self.clone() }
     }
 
+    /// The same user, trusting another CA, given as PEM.
+    pub fn trusting(&self, authority: String) -> Self {
+        Self { authority, ..self.clone() }
+    }
+
     pub fn in_namespace(&self, namespace: &str) -> Self {
         Self { namespace: namespace.into(), ..self.clone() }
     }

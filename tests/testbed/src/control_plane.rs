@@ -172,6 +172,17 @@ impl ControlPlane {
         Ok(())
     }
 
+    /// A custom resource as etcd holds it, under a key as for [`Self::plant`].
+    pub fn stored(&self, key: &str) -> Result<Value> {
+        let etcd = agent_config().http_status_as_error(true).build().new_agent();
+        let url = format!("http://{}/v3/kv/range", self.etcd_port.address());
+        let request = json!({"key": BASE64_STANDARD.encode(format!("/registry/{key}"))});
+        let answer: Value =
+            serde_json::from_str(&etcd.post(url).send(request.to_string())?.body_mut().read_to_string()?)?;
+        let value = answer["kvs"][0]["value"].as_str().with_context(|| format!("etcd has no {key}"))?;
+        Ok(serde_json::from_slice(&BASE64_STANDARD.decode(value)?)?)
+    }
+
     /// Applies the CRDs in a YAML file, or in all of them under a folder, and waits until they are served.
     pub fn install_crds(&self, path: &Path) -> Result<()> {
         let unreadable = || format!("cannot read {}", path.display());
