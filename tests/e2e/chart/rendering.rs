@@ -108,7 +108,9 @@ fn each_controller_brings_the_crds_that_the_binary_prints_for_it() {
             names.iter().map(|other| (format!("controllers.{other}.enabled"), json!(other == name)));
         let manifest =
             Manifest::try_render("fleetwright", "fleetwright-system", &values_with(toggles)).unwrap();
-        let mut printed = parse_yaml(&fleetwright(&["crds", "--controllers", name])).unwrap();
+        // Helm writes whole numbers without a fraction.
+        let printed = fleetwright(&["crds", "--controllers", name]).replace(": 0.0\n", ": 0\n");
+        let mut printed = parse_yaml(&printed).unwrap();
         for crd in &mut printed {
             crd["metadata"]["annotations"]["helm.sh/resource-policy"] = json!("keep");
         }
