@@ -24,7 +24,7 @@ use serde_json::Value;
 use crate::{
     configs::ConfigId,
     kinds::{self, DEPLOYMENT_CONFIGS, TEMPLATES},
-    objects::{Addon, CachedInstall},
+    objects::{Addon, CachedInstall, OPT_OUT},
     placement::{PLACEMENT_LABEL, Placement, PlacementDecision},
     spec_hash::spec_hash,
     subject::Cluster,
@@ -251,7 +251,8 @@ fn read_config(raw: &RawObject) -> Option<Config> {
 fn read_cluster(raw: &RawObject) -> Option<Cluster> {
     let object: Value = raw.parse().ok()?;
     let annotations = &object["metadata"]["annotations"];
-    let inherited = json::entries(annotations).filter(|(key, _)| key.starts_with(GROUP));
+    // A cluster can annotate itself, and must not exempt itself that way.
+    let inherited = json::entries(annotations).filter(|(key, _)| key.starts_with(GROUP) && *key != OPT_OUT);
     let conditions = json::items(&object["status"]["conditions"]);
     Some(Cluster {
         is_deleted: !object["metadata"]["deletionTimestamp"].is_null(),

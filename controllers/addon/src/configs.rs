@@ -137,11 +137,6 @@ pub(crate) fn has_all(has: &[Mark], wanted: &[Mark]) -> bool {
     has.len() == wanted.len() && wanted.iter().all(|wanted| has.iter().any(|has| satisfies(has, wanted)))
 }
 
-/// The same, whatever their content.
-pub(crate) fn has_referents(has: &[Mark], wanted: &[Mark]) -> bool {
-    has_all(has, &wanted.iter().map(|mark| Mark { hash: None, ..*mark }).collect::<Vec<_>>())
-}
-
 /// The references of a cluster that is admitted to `wanted`. `observe` gives the hash and generation
 /// of a config that is ours to hash and that exists. Otherwise those stay as somebody has written them.
 pub(crate) fn references(
@@ -151,6 +146,10 @@ pub(crate) fn references(
 ) -> Vec<ConfigReference> {
     let first_of_kind =
         |id: &ConfigId| before.iter().find(|it| (it.group.as_str(), it.resource.as_str()) == id.kind());
+    // What remains has never been rendered without it, so the cluster is in flight until it has.
+    let loses_a_kind = before
+        .iter()
+        .any(|had| !wanted.iter().any(|it| it.id.kind() == (had.group.as_str(), had.resource.as_str())));
     let next = |(index, Wanted { id, hash }): (usize, &Wanted)| {
         let earlier = before.iter().find(|it| ConfigId::of(it).is_some_and(|(found, _)| found == *id));
         let mut reference = earlier.cloned().unwrap_or_else(|| ConfigReference {
@@ -168,7 +167,7 @@ pub(crate) fn references(
         }
         // One that has moved to the front has never been rendered.
         let is_first = index == 0 || wanted[index - 1].id.kind() != id.kind();
-        if is_first && earlier != first_of_kind(id) {
+        if loses_a_kind || (is_first && earlier != first_of_kind(id)) {
             reference.last_applied_config = None;
         }
         reference
@@ -225,6 +224,14 @@ mod tests {
         let mut before = references(&[], &wanted("c/a c/b"), |id| Some((format!("{}1", id.name), 7)));
         before.iter_mut().for_each(|it| it.last_applied_config = it.desired_config.clone());
         assert_eq!(references(&before, &wanted("c/a c/b"), |_| None), before);
+
+        let mut with_other = before.clone();
+        with_other.extend(references(&[], &wanted("d/d=1"), |_| None));
+        assert!(
+            references(&with_other, &wanted("c/a c/b"), |_| None)
+                .iter()
+                .all(|it| it.last_applied_config.is_none())
+        );
 
         let swapped = references(&before, &wanted("c/b c/a"), |_| None);
         assert_eq!(

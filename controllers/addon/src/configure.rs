@@ -78,6 +78,9 @@ struct Found {
     missing: Option<String>,
     /// Both are exactly what the status says.
     are_as_admitted: bool,
+    /// The cluster can write the status. Each is offered, a template of this add-on, or a config whose
+    /// content the status proves to know.
+    are_its_own: bool,
 }
 
 impl Pass<'_> {
@@ -114,7 +117,8 @@ impl Pass<'_> {
             (None, Some(sources)) if is_configured && is_offered && found.are_as_admitted => {
                 Content::Admitted(sources)
             }
-            (_, sources) => Content::Held(sources),
+            // Not even a hook is rendered with defaults in place of a config, or from somebody else's objects.
+            (missing, sources) => Content::Held(sources.filter(|_| missing.is_none() && found.are_its_own)),
         };
         let installation = Installation {
             key: self.key,
@@ -182,7 +186,7 @@ impl Pass<'_> {
                 (base, *turn)
             }
             Some(Assignment::Configure { .. }) | None => return Standing::Undecided,
-            Some(Assignment::Frozen { .. } | Assignment::Uninstall) => return Standing::Current,
+            Some(Assignment::Frozen | Assignment::Uninstall) => return Standing::Current,
         };
         let wanted = configs::with_own(&base.configs, own);
         let has = configs::marks(&configs::stored(&status.config_references));
@@ -216,12 +220,20 @@ impl Pass<'_> {
     }
 
     fn find(&self, admitted: &[Wanted]) -> Found {
-        let mut found = Found { template: None, config: None, missing: None, are_as_admitted: true };
+        let mut found =
+            Found { template: None, config: None, missing: None, are_as_admitted: true, are_its_own: true };
         for (resource, slot) in [(TEMPLATES, &mut found.template), (DEPLOYMENT_CONFIGS, &mut found.config)] {
             let Some(Wanted { id, hash }) = admitted.iter().find(|it| it.id.is(resource)) else { continue };
             self.shared.caches.wiring.installs.interests.add(self.key, [config_topic(id)]);
             *slot = self.shared.caches.config(id);
-            found.are_as_admitted &= slot.as_ref().map(|config| &config.hash) == hash.as_ref();
+            let is_as_admitted = slot.as_ref().map(|config| &config.hash) == hash.as_ref();
+            let is_proven = is_as_admitted
+                || match slot {
+                    Some(template) if resource == TEMPLATES => template.spec["addonName"] == self.key.name(),
+                    _ => self.addon.is_none(),
+                };
+            found.are_as_admitted &= is_as_admitted;
+            found.are_its_own &= is_proven || self.addon.is_some_and(|addon| addon.offers(id, &self.install));
             found.missing = found.missing.or(slot.is_none().then(|| id.missing()));
         }
         if found.template.is_none() && found.missing.is_none() {
@@ -260,7 +272,7 @@ impl Pass<'_> {
         if standing == Standing::BehindCanary {
             verdict = progressing::waiting_for_canary();
         }
-        // Deadlines count from the admission and soaks from the completion, even if the status stays the same.
+        // Deadlines and soaks count from this time, so an admission or completion moves it whatever the status.
         let was_complete =
             verdict::find(&status.conditions, PROGRESSING).is_some_and(|it| it.reason == COMPLETED);
         let restarts_clock =

@@ -185,7 +185,7 @@ impl Fleets {
         plans.lock().insert(name.clone(), (uid.clone(), assignments.clone()));
         let mut changed: Vec<_> = assignments
             .iter()
-            .filter(|(cluster, now)| is_news(before.get(*cluster), now))
+            .filter(|(cluster, now)| is_news(before.get(*cluster).map(|it| &it.assignment), &now.assignment))
             .map(|(cluster, _)| cluster)
             .collect();
         changed.sort();
@@ -262,9 +262,9 @@ impl Fleets {
 fn is_news(before: Option<&Assignment>, now: &Assignment) -> bool {
     match (before, now) {
         (
-            Some(Assignment::Configure { turn: Turn::Admit, base: earlier, .. }),
-            Assignment::Configure { turn: Turn::Current, base, .. },
-        ) => earlier != base,
+            Some(Assignment::Configure { turn: Turn::Admit, base: earlier, own: had, .. }),
+            Assignment::Configure { turn: Turn::Current, base, own, .. },
+        ) => earlier != base || had != own,
         _ => before != Some(now),
     }
 }

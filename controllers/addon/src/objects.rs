@@ -22,7 +22,7 @@ use crate::{
 };
 
 pub(crate) const LIFECYCLE: &str = "addon.open-cluster-management.io/lifecycle";
-const OPT_OUT: &str = "addon.open-cluster-management.io/disable-automatic-installation";
+pub(crate) const OPT_OUT: &str = "addon.open-cluster-management.io/disable-automatic-installation";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const COUNTED_CONDITIONS: [&str; 3] = ["Available", "Configured", PROGRESSING];
 

@@ -58,18 +58,23 @@ impl Shared {
     /// `None` until the add-on with this UID has been planned with this cluster in view.
     pub(crate) fn assignment(&self, install: &Key, addon_uid: &str) -> Option<Assignment> {
         let plans = self.plans.lock();
-        plans.get(install.name()).filter(|(uid, _)| uid == addon_uid)?.1.get(install.namespace()).cloned()
+        plans
+            .get(install.name())
+            .filter(|(uid, _)| uid == addon_uid)?
+            .1
+            .get(install.namespace())
+            .map(|entry| entry.assignment.clone())
     }
 
     /// The template by which an install's certificate requests are judged. The cluster's agent can write
-    /// the status, so the name found there must be one that the add-on or the install's spec offers.
+    /// the status, so the name found there must be one that is offered, or an earlier one of this add-on.
     pub(crate) fn template_of(&self, key: &Key) -> Option<Arc<Value>> {
         self.caches.clusters.get(&Key::new("", key.namespace()))?;
         let addon = self.caches.addons.get(&Key::new("", key.name())).filter(|addon| addon.is_template())?;
         let install = self.caches.installs.get(key)?.decode()?;
         let template =
             configs::stored(&install.status.config_references).into_iter().find(|it| it.id.is(TEMPLATES))?;
-        let is_offered = addon.offers(&template.id, &install);
-        Some(self.caches.config(&template.id).filter(|_| is_offered)?.spec.clone())
+        let spec = self.caches.config(&template.id)?.spec.clone();
+        (addon.offers(&template.id, &install) || spec["addonName"] == key.name()).then_some(spec)
     }
 }

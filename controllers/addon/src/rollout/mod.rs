@@ -28,7 +28,7 @@ pub(crate) enum State {
     /// It has other configs, or is about to be installed.
     ToApply,
     /// It is admitted, but its status does not show that yet.
-    Granted,
+    Granted { since: Timestamp },
     /// It has the configs, and has not reported them applied.
     InFlight { since: Timestamp, failed: bool },
     /// It has applied them.
@@ -129,13 +129,17 @@ pub(crate) fn decide(strategy: &Strategy, members: &[Member], selected: usize, n
             (Standing::Absent | Standing::Waiting, _) => {}
         }
     }
+    // A cluster that is admitted now starts a deadline of its own.
+    let admits = round.turns.contains(&Turn::Admit);
+    let deadline = strategy.deadline.filter(|_| admits).and_then(|deadline| now.checked_add(deadline).ok());
+    decision.recheck = decision.recheck.into_iter().chain(deadline).min();
     let is_halted =
         round.is_halted && round.turns.iter().any(|turn| matches!(turn, Turn::Wait | Turn::WaitForCanary));
     Decision { turns: round.turns, is_halted, ..decision }
 }
 
 fn stand(state: State, strategy: &Strategy, now: Timestamp, recheck: &mut Option<Timestamp>) -> Standing {
-    let mut has_passed = |since: Timestamp, span: Duration| {
+    let has_passed = |since: Timestamp, span: Duration, recheck: &mut Option<Timestamp>| {
         let Ok(end) = since.checked_add(span) else { return false };
         if now < end {
             *recheck = Some(recheck.map_or(end, |earlier| earlier.min(end)));
@@ -145,12 +149,12 @@ fn stand(state: State, strategy: &Strategy, now: Timestamp, recheck: &mut Option
     match state {
         State::Absent => Standing::Absent,
         State::ToApply => Standing::Waiting,
-        State::Granted => Standing::Active { failed: false },
+        State::Granted { since } => stand(State::InFlight { since, failed: false }, strategy, now, recheck),
         State::Completed { .. } | State::Relapsed { .. } if strategy.soak.is_zero() => Standing::Done,
-        State::Completed { since } if has_passed(since, strategy.soak) => Standing::Done,
+        State::Completed { since } if has_passed(since, strategy.soak, recheck) => Standing::Done,
         State::Completed { .. } => Standing::Active { failed: false },
         State::InFlight { since, failed } | State::Relapsed { since, failed } => {
-            if strategy.deadline.is_some_and(|deadline| has_passed(since, deadline)) {
+            if strategy.deadline.is_some_and(|deadline| has_passed(since, deadline, recheck)) {
                 Standing::TimedOut { failed }
             } else {
                 Standing::Active { failed }

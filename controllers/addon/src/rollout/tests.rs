@@ -128,7 +128,7 @@ proptest! {
             let now = at(step * 20);
             let decision = decide(&strategy, &members, members.len(), now);
             for (member, turn) in members.iter_mut().zip(&decision.turns) {
-                member.state = if *turn == Turn::Admit { State::Granted } else { member.state };
+                member.state = if *turn == Turn::Admit { State::Granted { since: now } } else { member.state };
             }
             let count = |is: &dyn Fn(&Member, Standing) -> bool| {
                 members.iter().filter(|member| is(member, stand(member.state, &strategy, now, &mut None))).count()
@@ -141,17 +141,19 @@ proptest! {
             }
 
             // A restart forgets the grants that were not written. It must make the same ones again.
-            let forget = |member: &Member| Member { state: if member.state == State::Granted { State::ToApply } else { member.state }, ..*member };
+            let forget = |member: &Member| Member { state: if matches!(member.state, State::Granted { .. }) { State::ToApply } else { member.state }, ..*member };
             let restarted = decide(&strategy, &members.iter().map(forget).collect::<Vec<_>>(), members.len(), now);
             if !restarted.is_halted {
-                let granted: Vec<_> = members.iter().map(|member| member.state == State::Granted).collect();
+                let granted: Vec<_> = members.iter().map(|member| matches!(member.state, State::Granted { .. })).collect();
                 prop_assert_eq!(restarted.turns.iter().map(|turn| *turn == Turn::Admit).collect::<Vec<_>>(), granted);
             }
 
             for (member, fate) in members.iter_mut().zip(fates) {
                 member.state = match (member.state, fate) {
-                    (State::Granted, 0..15) => State::InFlight { since: now, failed: false },
+                    (State::Granted { .. }, 0..15) => State::InFlight { since: now, failed: false },
                     (State::InFlight { since, failed: false }, 0..12) if now < since + MINUTE => State::Completed { since: now },
+                    // Grants that are not written are renewed, so that only the clusters' own deadlines pass.
+                    (State::Granted { .. }, _) => State::Granted { since: now },
                     (State::InFlight { since, .. }, 19) => State::InFlight { since, failed: true },
                     (state, _) => state,
                 };

@@ -94,11 +94,15 @@ fn manifests(
     let mirrors =
         Mirrors::new(config, installation.cluster.and_then(|cluster| cluster.registries.as_deref()))?;
 
+    // A cluster can annotate itself, and must not choose the images that run on another.
+    let hosting_mirrors = Mirrors::new(config, None)?;
+
     let mut budget = Budget(GROWTH_LIMIT);
     let mut render = |source| {
         let mut manifest = variables.fill(source, &mut budget)?;
         settings.apply(&mut manifest, &mut budget)?;
-        mirrors.apply(&mut manifest, &mut budget)?;
+        let is_hosted = installation.hosting.is_some() && mark(&manifest, LOCATION) == Some("hosting");
+        if is_hosted { &hosting_mirrors } else { &mirrors }.apply(&mut manifest, &mut budget)?;
         Ok(manifest)
     };
     let mut manifests = items(&sources.template["agentSpec"]["workload"]["manifests"])

@@ -30,11 +30,11 @@ impl Base {
         Arc::new(Self { marks: configs::marks(&configs), digest: digest(&configs), configs })
     }
 
-    fn compare(&self, install: &Summary, same: fn(&[Mark], &[Mark]) -> bool) -> bool {
+    fn is_had_by(&self, install: &Summary) -> bool {
         if install.own.is_empty() {
-            return same(&install.has, &self.marks);
+            return configs::has_all(&install.has, &self.marks);
         }
-        same(&install.has, &configs::marks(&configs::with_own(&self.configs, &install.own)))
+        configs::has_all(&install.has, &configs::marks(&configs::with_own(&self.configs, &install.own)))
     }
 }
 
@@ -56,14 +56,21 @@ pub(crate) enum Assignment {
         is_selected: bool,
     },
     /// It is not known what the cluster should have, so it keeps what it has.
-    Frozen {
-        /// Since when no placement has certainly selected it.
-        unselected: Option<Timestamp>,
-    },
+    Frozen,
     Uninstall,
 }
 
-pub(crate) type Assignments = HashMap<String, Assignment>;
+/// An assignment, and what the next plan must know of how it came about.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub(crate) assignment: Assignment,
+    /// The placement whose configs the cluster was last given.
+    placement: Option<u64>,
+    /// When it was granted its turn, or when its grace period began.
+    since: Option<Timestamp>,
+}
+
+pub(crate) type Assignments = HashMap<String, Entry>;
 
 /// One entry of `installStrategy.placements`, and what was found of it.
 pub(crate) struct Placed<'a> {
@@ -74,6 +81,10 @@ pub(crate) struct Placed<'a> {
 }
 
 impl Placed<'_> {
+    fn id(&self) -> u64 {
+        digest((&self.spec.namespace, &self.spec.name))
+    }
+
     fn is_complete(&self) -> bool {
         self.placement.as_ref().is_some_and(|placement| self.selection.is_complete(placement))
     }
@@ -137,16 +148,10 @@ impl Fleet<'_> {
         }
         let mut members = vec![Vec::new(); placements.len()];
         for (&cluster, &(index, group)) in &winners {
-            // It has the configs of a later placement, which may only seem to have lost it.
-            let follows = |placed: &Placed<'_>| {
-                self.installs.get(cluster).is_some_and(|it| placed.base.compare(it, configs::has_referents))
-            };
-            if placements[index + 1..].iter().any(|later| !later.is_complete() && follows(later))
-                && !follows(&placements[index])
-            {
-                plan.assignments.insert(cluster.to_owned(), Assignment::Frozen { unselected: None });
-            } else {
-                members[index].push((cluster, group));
+            let lost = self.lost_by(cluster, &placements[index], &placements[index + 1..]);
+            match lost.and_then(|lost| self.linger(cluster, Some(lost.id()), lost.is_complete(), &mut plan)) {
+                Some(entry) => drop(plan.assignments.insert(cluster.to_owned(), entry)),
+                None => members[index].push((cluster, group)),
             }
         }
         for (placed, members) in placements.iter().zip(members) {
@@ -157,73 +162,112 @@ impl Fleet<'_> {
         for (&cluster, install) in
             self.installs.iter().filter(|(cluster, _)| !winners.contains_key(**cluster))
         {
-            let assignment = match self.before.get(cluster) {
-                _ if !is_certain => Assignment::Frozen { unselected: None },
-                _ if self.placements.is_none() || install.opts_out => {
-                    self.configure(cluster, &self.defaults, Turn::Admit, false)
+            let (placement, since) =
+                self.before.get(cluster).map_or((None, None), |it| (it.placement, it.since));
+            let entry = if is_certain && (self.placements.is_none() || install.opts_out) {
+                Entry {
+                    assignment: self.configure(cluster, &self.defaults, Turn::Admit, false),
+                    placement: None,
+                    since: None,
                 }
-                Some(Assignment::Uninstall) => Assignment::Uninstall,
-                Some(Assignment::Frozen { unselected: Some(since) }) => self.after_grace(*since, &mut plan),
-                _ => self.after_grace(self.now, &mut plan),
+            } else {
+                let uninstall = Entry { assignment: Assignment::Uninstall, placement, since };
+                self.linger(cluster, placement, is_certain, &mut plan).unwrap_or(uninstall)
             };
-            plan.assignments.insert(cluster.to_owned(), assignment);
+            plan.assignments.insert(cluster.to_owned(), entry);
         }
         plan
     }
 
-    fn after_grace(&self, since: Timestamp, plan: &mut Plan) -> Assignment {
-        let end = since.checked_add(self.grace).unwrap_or(Timestamp::MAX);
-        if end <= self.now {
-            return Assignment::Uninstall;
+    /// The `later` placement that had a cluster which now falls to `winner`. After a restart that is
+    /// any whose decisions are in doubt, unless the cluster has the winner's configs anyway.
+    fn lost_by<'p>(
+        &self,
+        cluster: &str,
+        winner: &Placed<'_>,
+        later: &'p [Placed<'p>],
+    ) -> Option<&'p Placed<'p>> {
+        let install = self.installs.get(cluster).filter(|install| !install.has.is_empty())?;
+        match self.before.get(cluster) {
+            Some(before) => later.iter().find(|placed| before.placement == Some(placed.id())),
+            None if winner.base.is_had_by(install) => None,
+            None => later.iter().rfind(|placed| !placed.is_complete()),
         }
-        plan.recheck = plan.recheck.into_iter().chain([end]).min();
-        Assignment::Frozen { unselected: Some(since) }
+    }
+
+    /// A cluster that a placement has lost may only be moving between its decisions. It stays as it
+    /// is until the loss has been certain for the grace period, after which this is `None`.
+    fn linger(
+        &self,
+        cluster: &str,
+        placement: Option<u64>,
+        is_certain: bool,
+        plan: &mut Plan,
+    ) -> Option<Entry> {
+        let lingering =
+            self.before.get(cluster).filter(|it| !matches!(it.assignment, Assignment::Configure { .. }));
+        let since = is_certain.then(|| lingering.and_then(|it| it.since).unwrap_or(self.now));
+        let end = since.and_then(|since| since.checked_add(self.grace).ok());
+        if end.is_some_and(|end| end <= self.now) {
+            return None;
+        }
+        plan.recheck = plan.recheck.into_iter().chain(end).min();
+        Some(Entry { assignment: Assignment::Frozen, placement, since })
     }
 
     fn roll_out(&self, placed: &Placed<'_>, clusters: &[(&str, i32)], plan: &mut Plan) {
         let (selected, selection) = (placed.selection.clusters.len(), &placed.selection);
+        let states: Vec<_> = clusters.iter().map(|(cluster, _)| self.state(cluster, &placed.base)).collect();
         let outcome = placed.strategy().map(|strategy| {
-            let member = |&(cluster, group): &(&str, i32)| Member {
-                group,
-                is_canary: strategy
-                    .is_canary(group, selection.group_names.get(&group).map_or("", String::as_str)),
-                state: self.state(cluster, &placed.base),
+            let member = |(&(_, group), &state): (&(&str, i32), &State)| {
+                let name = selection.group_names.get(&group).map_or("", String::as_str);
+                Member { group, is_canary: strategy.is_canary(group, name), state }
             };
-            let members: Vec<_> = clusters.iter().map(member).collect();
+            let members: Vec<_> = clusters.iter().zip(&states).map(member).collect();
             let mut decision = rollout::decide(&strategy, &members, selected, self.now);
-            let is_partial =
-                placed.placement.as_ref().is_some_and(|placement| selection.is_partial(placement));
-            for (turn, member) in decision.turns.iter_mut().zip(&members) {
-                match (*turn, member.state) {
-                    (_, State::Granted) => *turn = Turn::Admit,
-                    // The clusters that are missing may be the canaries, or be in flight.
-                    (Turn::Admit, _) if is_partial && strategy.pace != Pace::All => {
-                        *turn = Turn::Wait;
-                        decision.progressing -= 1;
-                    }
-                    _ => {}
+            // Clusters that are missing may be in flight. Where groups have an order, they may be the first.
+            let is_in_doubt = match strategy.pace {
+                Pace::All => false,
+                Pace::Window(_) if strategy.canaries.is_empty() => {
+                    placed.placement.as_ref().is_some_and(|it| selection.is_partial(it))
                 }
+                Pace::Window(_) | Pace::PerGroup => !placed.is_complete(),
+            };
+            for turn in decision.turns.iter_mut().filter(|turn| is_in_doubt && **turn == Turn::Admit) {
+                *turn = Turn::Wait;
+                decision.progressing -= 1;
             }
             decision
         });
-        for (index, (cluster, _)) in clusters.iter().enumerate() {
-            let turn = outcome.as_ref().map_or(Turn::Wait, |decision| decision.turns[index]);
-            plan.assignments.insert((*cluster).to_owned(), self.configure(cluster, &placed.base, turn, true));
+        for (index, ((cluster, _), state)) in clusters.iter().zip(states).enumerate() {
+            let (turn, since) = match (state, &outcome) {
+                (State::Granted { since }, _) => (Turn::Admit, since),
+                (_, Ok(decision)) => (decision.turns[index], self.now),
+                (_, Err(_)) => (Turn::Wait, self.now),
+            };
+            let assignment = self.configure(cluster, &placed.base, turn, true);
+            plan.assignments.insert(
+                (*cluster).to_owned(),
+                Entry { assignment, placement: Some(placed.id()), since: Some(since) },
+            );
         }
-        plan.recheck =
-            plan.recheck.into_iter().chain(outcome.as_ref().ok().and_then(|decision| decision.recheck)).min();
+        let recheck = outcome.as_ref().ok().and_then(|decision| decision.recheck);
+        plan.recheck = plan.recheck.into_iter().chain(recheck).min();
         plan.reports.push(Report { selected, members: clusters.len(), outcome });
     }
 
     fn state(&self, cluster: &str, base: &Arc<Base>) -> State {
-        let is_granted =
-            || self.before.get(cluster) == Some(&self.configure(cluster, base, Turn::Admit, true));
         match self.installs.get(cluster) {
             Some(install) if install.is_unavailable => State::Absent,
             None if !(self.can_install)(cluster) => State::Absent,
-            Some(install) if base.compare(install, configs::has_all) => install.state,
-            _ if is_granted() => State::Granted,
-            _ => State::ToApply,
+            Some(install) if base.is_had_by(install) => install.state,
+            _ => {
+                let grant = self
+                    .before
+                    .get(cluster)
+                    .filter(|it| it.assignment == self.configure(cluster, base, Turn::Admit, true));
+                grant.and_then(|grant| grant.since).map_or(State::ToApply, |since| State::Granted { since })
+            }
         }
     }
 
@@ -232,3 +276,6 @@ impl Fleet<'_> {
         Assignment::Configure { base: base.clone(), own, turn, is_selected }
     }
 }
+
+#[cfg(test)]
+mod tests;
