@@ -107,3 +107,22 @@ fn the_old_spelling_of_the_finalizer_is_replaced() {
     create(&addon.definition());
     addon.on("c1").until("has only the new one", |add_on| add_on.finalizers() == [PRE_DELETE]);
 }
+
+#[test]
+fn a_hook_waits_for_its_config_rather_than_run_with_defaults() {
+    let addon = Addon::new();
+    addon.offer(&["c1"], &addon.template(&[config_map("settings", "fixed"), job()]), json!({}));
+    addon.complete("c1");
+    let (config, hook_work) = (addon.config("default", "v1"), addon.work_named("c1", "pre-delete"));
+    live(&config).delete();
+    addon.on("c1").until_state(State("Progressing", "False", "Failed"));
+
+    addon.place("all", &[]);
+    addon.on("c1").until_state(RUNNING);
+    addon.settle();
+    assert!(!hook_work.exists());
+
+    create(&config);
+    report(&hook_work.until_present(), Report::Healthy);
+    addon.on("c1").until_gone();
+}

@@ -106,3 +106,18 @@ fn an_unknown_location_is_named() {
     offer_hosted(&addon, &[located(config_map("lost", ""), "elsewhere")]);
     addon.on("c1").until_message(NOT_DELIVERED, "elsewhere");
 }
+
+#[test]
+fn a_cluster_does_not_choose_the_images_of_its_hosting_cluster() {
+    let addon = Addon::new();
+    addon.add_clusters(&["host"]);
+    offer_hosted(&addon, &[workload("Deployment", "local")]);
+    let image = |work: &Value, name| manifest(work, "Deployment", name).container()["image"].clone();
+
+    let mirrors = json!({"registries": [{"source": "", "mirror": "own.io"}]}).to_string();
+    addon.managed_cluster("c1").annotate("open-cluster-management.io/image-registries", mirrors);
+
+    addon.work("c1").until("uses the mirror", |work| image(work, "local") == "own.io/x:1");
+    addon.settle();
+    assert_eq!(image(&hosting_work(&addon).get(), "agent"), "q.io/a/x:1");
+}
