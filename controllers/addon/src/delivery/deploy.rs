@@ -9,7 +9,7 @@ use super::{
     names::{Role, Side},
     pack::{Existing, Item, pack},
     plan::Pass,
-    render::{Bundle, render},
+    render::{Bundle, Part, render},
     status::Prospect,
     step::{Step, Wanted},
     work::Work,
@@ -30,7 +30,7 @@ impl<'a> Pass<'a> {
         if let Some((_, outline)) = self.memory.settled.as_ref().filter(|settled| settled.0 == inputs) {
             return Ok(outline.clone());
         }
-        let rendered = render(self.installation, sources)?;
+        let rendered = render(self.installation, sources, Part::All)?;
         let earlier_steps = self.steps.len();
         for &side in sides {
             self.prospects[side as usize] = self.deploy_side(side, rendered.deploy(side));

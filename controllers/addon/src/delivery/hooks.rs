@@ -5,7 +5,7 @@ use super::{
     finalizers,
     names::{Role, Side},
     plan::Pass,
-    render::render,
+    render::{Part, render},
     step::{Step, Wanted},
     work::Work,
 };
@@ -101,7 +101,7 @@ impl Pass<'_> {
                 );
             }
         };
-        let rendered = render(self.installation, sources)?;
+        let rendered = render(self.installation, sources, Part::Hooks)?;
         let hooks = Some(rendered.hooks(side)).filter(|hooks| !hooks.manifests.is_empty());
         Ok(hooks.map(|hooks| {
             Wanted::new(

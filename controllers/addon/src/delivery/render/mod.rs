@@ -45,11 +45,23 @@ impl Rendered {
     }
 }
 
+/// Which of a template's manifests to render.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Part {
+    All,
+    /// A fault in another manifest must not block a deletion.
+    Hooks,
+}
+
 /// The error says what is wrong, for a condition.
-pub(super) fn render(installation: &Installation<'_>, sources: Sources<'_>) -> Result<Rendered, String> {
+pub(super) fn render(
+    installation: &Installation<'_>,
+    sources: Sources<'_>,
+    part: Part,
+) -> Result<Rendered, String> {
     let config = sources.config.unwrap_or(&Value::Null);
     let moved_to = Some(text(&config["agentInstallNamespace"])).filter(|namespace| !namespace.is_empty());
-    let manifests = manifests(installation, sources, moved_to)?;
+    let manifests = manifests(installation, sources, moved_to, part)?;
 
     let first = |kind| {
         let agents = manifests.iter().map(Identity::of).filter(|identity| identity.is_agent());
@@ -87,6 +99,7 @@ fn manifests(
     installation: &Installation<'_>,
     sources: Sources<'_>,
     moved_to: Option<&str>,
+    part: Part,
 ) -> Result<Vec<Value>, String> {
     let (addon, config) = (installation.key.name(), sources.config.unwrap_or(&Value::Null));
     let variables = Variables::new(sources, installation.key.namespace(), moved_to);
@@ -107,6 +120,7 @@ fn manifests(
     };
     let mut manifests = items(&sources.template["agentSpec"]["workload"]["manifests"])
         .iter()
+        .filter(|source| part == Part::All || mark(source, HOOK).is_some())
         .map(|source| render(source).map_err(|why: String| format!("{}: {why}", Identity::of(source))))
         .collect::<Result<Vec<_>, _>>()?;
 

@@ -81,3 +81,10 @@ fn the_old_spelling_of_the_finalizer_is_replaced_or_honoured() {
     hub.cluster = None;
     assert_eq!(hub.plan().finalizers, ["other"]);
 }
+
+#[test]
+fn a_fault_in_another_manifest_does_not_block_the_hook() {
+    let mut hub = deleted(hook());
+    hub.edit([annotated(deployment("d"), "level", "{{UNDEFINED}}"), hook()]);
+    assert_eq!(hub.pass(), CREATE);
+}
