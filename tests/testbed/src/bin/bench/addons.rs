@@ -11,13 +11,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use fleetwright_testbed::fleet::{self, ADDON_API, DecisionGroup, PLACEMENT_API, WORK_API};
-use fleetwright_testbed::{Client, ControlPlane, Options, Report as AgentReport};
+use fleetwright_testbed::{Client, ControlPlane, Launch, Options, Report as AgentReport};
 use serde_json::{Value, json};
 
 use crate::feed::Feed;
 use crate::meter::Meter;
 use crate::report::{Report, Run};
-use crate::subject::Subject;
+use crate::subject::{self, Ports, Recipe, Subject};
 use crate::workers::{WORKERS, in_parallel};
 use crate::{Common, seconds};
 
@@ -39,18 +39,39 @@ pub struct Settings {
 }
 
 pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<()> {
-    ensure!(
-        common.upstream.is_none(),
-        "the add-on workload cannot start an upstream binary; leave out --upstream"
-    );
-    let plane = prepare(common, settings.clusters)?;
-    let (mut subject, mut meter) = (Subject::fleetwright(&plane, common, "addon")?, Meter::new(&plane));
-    let outcome = measure(plane.client(), &mut subject, &mut meter, settings, common.timeout)
-        .map_err(|error| subject.explain(error));
-    subject.stop()?;
-    let workload = format!("{} clusters", settings.clusters);
-    report.runs.push(Run { subject: subject.name, workload, phases: meter.into_rows()? });
-    outcome
+    let sides: [(_, Recipe); 2] = [
+        (&common.fleetwright, |plane, common| Subject::fleetwright(plane, common, "addon")),
+        (&common.upstream, upstream),
+    ];
+    for (_, make_subject) in sides.iter().filter(|(binary, _)| binary.is_some()) {
+        let plane = prepare(common, settings.clusters)?;
+        let (mut subject, mut meter) = (make_subject(&plane, common)?, Meter::new(&plane));
+        let outcome = measure(plane.client(), &mut subject, &mut meter, settings, common.timeout);
+        let outcome = outcome.map_err(|error| subject.explain(error));
+        subject.stop()?;
+        let workload = format!("{} clusters", settings.clusters);
+        report.runs.push(Run { subject: subject.name, workload, phases: meter.into_rows()? });
+        outcome?;
+    }
+    Ok(())
+}
+
+/// OCM's `addon` binary, without rate limits. Its conversion webhook is another process, which it is spared.
+fn upstream(plane: &ControlPlane, common: &Common) -> Result<Subject> {
+    let binary = common.upstream.as_ref().context("--upstream is not set")?;
+    let crds = plane.client().resource("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+    for plural in ["clustermanagementaddons", "managedclusteraddons"] {
+        crds.patch(
+            &format!("{plural}.{GROUP}"),
+            &json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}}),
+        )?;
+    }
+    let ports = Ports::claim()?;
+    let launch = Launch::bare(binary)
+        .args(["manager", "--disable-leader-election", "--kube-api-qps=100000", "--kube-api-burst=100000"])
+        .args([format!("--namespace={NAMESPACE}"), format!("--listen={}", ports.health.address())])
+        .args([format!("--kubeconfig={}", subject::access(plane)?.kubeconfig()?.display())]);
+    Ok(Subject::new("OCM's add-on manager", launch, ports))
 }
 
 fn prepare(common: &Common, clusters: usize) -> Result<ControlPlane> {

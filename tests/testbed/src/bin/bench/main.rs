@@ -45,7 +45,7 @@ struct Arguments {
 enum Workload {
     /// ManagedResources of ten objects each; upstream is gardener-resource-manager
     Bundles,
-    /// Three template add-ons on every cluster
+    /// Three template add-ons on every cluster; upstream is OCM's `addon` binary
     Addons,
 }
 

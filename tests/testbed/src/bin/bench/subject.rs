@@ -58,8 +58,9 @@ impl Subject {
     pub fn start(&mut self) -> Result<()> {
         self.running = Some(self.launch.spawn()?);
         let url = format!("http://{}/readyz", self.ports.health.address());
+        // A probe port that speaks only TLS answers 400, which shows that it listens.
         wait_until("it is ready", PATIENCE, || {
-            self.check().is_err() || matches!(http_get(&url), Ok((200, _)))
+            self.check().is_err() || matches!(http_get(&url), Ok((200 | 400, _)))
         })?;
         self.check()?;
         ensure!(procfs::listens_on_loopback_only(self.id()?)?, "it listens on more than 127.0.0.1");
