@@ -137,7 +137,7 @@ fn roll_out(
 
     let (sender, receiver) = channel::<Value>();
     let (receiver, refused) = (Mutex::new(receiver), AtomicBool::new(false));
-    scope(|scope| {
+    let last_answer = scope(|scope| {
         for _ in 0..WORKERS {
             scope.spawn(|| {
                 while let Some(work) = receiver.lock().ok().and_then(|receiver| receiver.recv().ok()) {
@@ -163,7 +163,7 @@ fn roll_out(
     ensure!(!refused.into_inner(), "the server refused the status of a ManifestWork");
 
     let mut completed = HashSet::new();
-    let all_completed = |addon: &Value| {
+    let mut all_completed = |addon: &Value| {
         let name = addon["metadata"]["name"].to_string();
         if addon["status"]["installProgressions"][0]["conditions"][0]["reason"] == "Completed" {
             completed.insert(name);
@@ -172,7 +172,15 @@ fn roll_out(
         }
         completed.len() == ADDONS.len()
     };
-    addons.until(timeout, || subject.check(), all_completed).context("not every add-on completed")
+    loop {
+        let end = addons
+            .until(timeout, || subject.check(), &mut all_completed)
+            .context("not every add-on completed")?;
+        // Right after a change, a status may still say Completed of the old config.
+        if end >= last_answer {
+            return Ok(end);
+        }
+    }
 }
 
 fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
