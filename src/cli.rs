@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{Arg, Command, CommandFactory, Parser, error::ErrorKind};
 use fleetwright_runtime::text::one_line;
 
-use crate::{controllers, run::RunArguments};
+use crate::{controllers, crds::CrdsArguments, run::RunArguments};
 
 /// One controller manager for the hub of a Kubernetes fleet
 #[derive(Parser)]
@@ -23,7 +23,7 @@ pub enum Subcommand {
     )]
     Run(Box<RunArguments>),
     /// Print the CRDs of the enabled controllers, as YAML
-    Crds(controllers::Selection),
+    Crds(CrdsArguments),
     /// Print a shell's completion script
     Completions {
         /// Which shell

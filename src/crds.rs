@@ -1,11 +1,30 @@
 //! `fleetwright crds`.
 
-use fleetwright_runtime::controller::Definition;
+use clap::Args;
+use fleetwright_runtime::{conversion, options::https_url};
+
+use crate::controllers::Selection;
+
+#[derive(Args)]
+pub struct CrdsArguments {
+    #[command(flatten)]
+    selection: Selection,
+
+    /// What `fleetwright run` is given, if the manager runs outside the cluster
+    #[arg(long, value_name = "URL", value_parser = https_url)]
+    webhook_url: Option<http::Uri>,
+}
 
 /// The controllers' CRDs as one YAML stream.
-pub fn render(controllers: Vec<&Definition>) -> anyhow::Result<String> {
-    let crds = controllers.iter().flat_map(|controller| controller.labelled_crds());
-    crds.map(|crd| Ok(format!("---\n{}", serde_saphyr::to_string(&crd)?))).collect()
+pub fn render(CrdsArguments { selection, webhook_url }: &CrdsArguments) -> anyhow::Result<String> {
+    let crds = selection.enabled().into_iter().flat_map(|controller| controller.labelled_crds());
+    crds.map(|mut crd| {
+        if let Some(url) = webhook_url {
+            conversion::address_by_url(&mut crd, url);
+        }
+        Ok(format!("---\n{}", serde_saphyr::to_string(&crd)?))
+    })
+    .collect()
 }
 
 #[cfg(test)]

@@ -46,7 +46,7 @@ fn execute(matches: &ArgMatches) -> anyhow::Result<()> {
     let flags = matches.subcommand().map_or(matches, |(_, flags)| flags);
     let output = match Cli::from_arg_matches(matches)?.command {
         Subcommand::Run(arguments) => return run::run(*arguments, flags),
-        Subcommand::Crds(selection) => crds::render(selection.enabled())?.into_bytes(),
+        Subcommand::Crds(arguments) => crds::render(&arguments)?.into_bytes(),
         Subcommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut cli::command(), "fleetwright", &mut script);

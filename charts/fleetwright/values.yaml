@@ -40,7 +40,7 @@ controllers:
     concurrency: 20
     # How long a cluster must stay unselected before its add-on is removed.
     uninstallGracePeriod: 30s
-    # A rollout counts a cluster as done only once the add-on is Available there.
+    # A rollout counts a cluster as done only once the add-on is Available there, and all its pods are ready.
     requireAvailable: false
 
   # Works on managed-resource's `targetKubeconfig` and `targetNamespaces`, even when that is disabled.

@@ -13,7 +13,7 @@
 pub mod client;
 pub mod cluster;
 pub mod controller;
-mod conversion;
+pub mod conversion;
 pub mod discovery;
 pub mod duration;
 pub mod events;

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use clap::{ArgAction, Args, builder::BoolishValueParser};
+use clap::{Arg, ArgAction, Args, builder::BoolishValueParser};
 
 use crate::duration;
 
@@ -60,11 +60,7 @@ pub struct Options {
 #[command(next_help_heading = "Leader election")]
 pub(crate) struct ElectionOptions {
     /// Work only while holding the Lease
-    #[arg(
-        id = "leader-elect", long = "leader-elect", value_name = "BOOL", default_value = "true",
-        num_args = 0..=1, default_missing_value = "true", action = ArgAction::Set,
-        value_parser = BoolishValueParser::new(), hide_possible_values = true
-    )]
+    #[arg(id = "leader-elect", long = "leader-elect", switch(true))]
     pub(crate) enabled: bool,
 
     /// How long a standby waits for a silent leader
@@ -128,6 +124,24 @@ impl ElectionOptions {
     }
 }
 
+/// For `#[arg(switch(default))]`.
+pub trait Switch {
+    /// Makes a flag read as `--flag`, `--flag=false` or a variable, as in other Kubernetes components.
+    fn switch(self, default: bool) -> Self;
+}
+
+impl Switch for Arg {
+    fn switch(self, default: bool) -> Self {
+        self.value_name("BOOL")
+            .default_value(default.to_string())
+            .num_args(0..=1)
+            .default_missing_value("true")
+            .action(ArgAction::Set)
+            .value_parser(BoolishValueParser::new())
+            .hide_possible_values(true)
+    }
+}
+
 /// Where a server listens.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum BindAddress {
@@ -148,7 +162,8 @@ fn bind_address(text: &str) -> Result<BindAddress, String> {
     address.ok_or_else(|| "expected :PORT, HOST:PORT, or 0 for off".to_owned())
 }
 
-fn https_url(text: &str) -> Result<http::Uri, String> {
+/// The value of `--webhook-url`.
+pub fn https_url(text: &str) -> Result<http::Uri, String> {
     let is_usable = |url: &http::Uri| {
         let plain = url.authority().is_some_and(|authority| !authority.as_str().contains('@'));
         plain && url.scheme_str() == Some("https") && url.query().is_none()

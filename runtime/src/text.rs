@@ -18,6 +18,11 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     one_line(&innermost.to_string(), 500)
 }
 
+/// Lower-case hexadecimal, as checksums are written.
+pub fn hex(bytes: impl AsRef<[u8]>) -> String {
+    bytes.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -137,7 +137,7 @@ pub(crate) fn next_progression(
     )
 }
 
-fn progress(Report { selected, members, outcome }: &Report) -> Verdict {
+fn progress(Report { selected, members, outcome, .. }: &Report) -> Verdict {
     let decision = match outcome {
         Ok(decision) => decision,
         Err((reason, message)) => return Verdict::new(PROGRESSING, "False", reason, message),
@@ -158,4 +158,24 @@ fn progress(Report { selected, members, outcome }: &Report) -> Verdict {
             message(decision.done + decision.progressing, "progressing..."),
         )
     }
+}
+
+/// What needs attention, but has no place in the placement's summary: the reason and message of each Event.
+pub(crate) fn warnings(report: &Report) -> impl Iterator<Item = (&'static str, String)> {
+    let halted = report.outcome.as_ref().is_ok_and(|decision| decision.is_halted).then(|| {
+        "too many clusters have failed or timed out, so the rest wait; see their ManagedClusterAddOns"
+            .to_owned()
+    });
+    let blocked = report.waits_for.as_ref().map(|cluster| {
+        format!(
+            "later groups wait for cluster {cluster:?}, whose ManagedCluster is missing or being deleted, or whose \
+             ManagedClusterAddOn is; restore it, let the deletion finish, or take it out of the Placement"
+        )
+    });
+    let relapsed = report.relapsed.as_ref().map(|cluster| {
+        format!("cluster {cluster:?} has failed since it completed, and others may have; see the ManagedClusterAddOns")
+    });
+    [("RolloutHalted", halted), ("RolloutBlocked", blocked), ("ClusterFailed", relapsed)]
+        .into_iter()
+        .filter_map(|(reason, message)| Some((reason, message?)))
 }

@@ -11,11 +11,9 @@ use fleetwright_apis::addon::{
 };
 use fleetwright_runtime::{
     Key,
-    client::RawObject,
     events::Subject,
     links::digest,
     runner::{Failure, Next},
-    watch::WriteTicket,
 };
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -28,7 +26,7 @@ use crate::{
     kinds::{self, DEPLOYMENT_CONFIGS, TEMPLATES},
     objects::{Addon, Install},
     plan::Assignment,
-    progressing::{self, COMPLETED, Facts, PROGRESSING},
+    progressing::{self, COMPLETED, Facts, PROGRESSING, WAITING_FOR_CANARY},
     rollout::Turn,
     shared::Shared,
     subject::{Cluster, Content, Installation, Sources},
@@ -269,12 +267,15 @@ impl Pass<'_> {
                 .iter_mut()
                 .for_each(|it| it.last_applied_config = it.desired_config.clone());
         }
-        if standing == Standing::BehindCanary {
+        let stored = verdict::find(&status.conditions, PROGRESSING).map_or("", |it| &it.reason);
+        // It goes on saying so until its turn, which spares a write on every cluster when the canaries pass.
+        let still_waits =
+            standing == Standing::Held && stored == WAITING_FOR_CANARY && verdict.reason == COMPLETED;
+        if standing == Standing::BehindCanary || still_waits {
             verdict = progressing::waiting_for_canary();
         }
         // Deadlines and soaks count from this time, so an admission or completion moves it whatever the status.
-        let was_complete =
-            verdict::find(&status.conditions, PROGRESSING).is_some_and(|it| it.reason == COMPLETED);
+        let was_complete = stored == COMPLETED;
         let restarts_clock =
             standing == Standing::JustAdmitted || was_complete != (verdict.reason == COMPLETED);
         verdict.set(&mut status.conditions, now);
@@ -298,33 +299,23 @@ impl Pass<'_> {
             .filter(|field| before[field] != after[field])
             .map(|field| (field.clone(), after[field].clone()))
             .collect();
-        let patch = json!({"metadata": {"resourceVersion": self.install.metadata.resource_version}, "status": changes});
-        let (resource, ticket) = (kinds::installs(), self.shared.caches.installs.before_write(self.key));
-        let written = self.shared.hub.cluster.rest().patch_status(&resource, self.key, &patch).await?;
+        let version = &self.install.metadata.resource_version;
+        let written = self.shared.caches.installs.patch_status(self.key, version, changes).await?;
 
         let mut news = status.conditions.iter().filter(|it| !stored.conditions.contains(it));
         if let Some(failure) = news.find(|it| it.status == "False" && FAILURES.contains(&it.reason.as_str()))
         {
-            let subject = Subject { resource: &resource, key: self.key, uid: &self.install.metadata.uid };
+            let subject =
+                Subject { resource: &kinds::installs(), key: self.key, uid: &self.install.metadata.uid };
             self.shared.hub.events.warning(&subject, &failure.reason, &failure.message);
         }
-        self.take_in(ticket, &written)
-    }
-
-    pub(crate) async fn patch_metadata(&mut self, mut metadata: Value) -> Result<(), Failure> {
-        metadata["resourceVersion"] = self.install.metadata.resource_version.as_str().into();
-        let (patch, ticket) =
-            (json!({"metadata": metadata}), self.shared.caches.installs.before_write(self.key));
-        let written = self.shared.hub.cluster.rest().patch(&kinds::installs(), self.key, &patch).await?;
-        self.take_in(ticket, &written)
-    }
-
-    fn take_in(&mut self, ticket: WriteTicket, written: &RawObject) -> Result<(), Failure> {
         self.install = written.parse()?;
-        // The write that removes the last finalizer is answered with an object that no longer exists.
-        if !self.install.is_deleted() || !self.install.metadata.finalizers.is_empty() {
-            self.shared.caches.installs.written(ticket, written);
-        }
+        Ok(())
+    }
+
+    pub(crate) async fn patch_metadata(&mut self, metadata: Value) -> Result<(), Failure> {
+        let (version, patch) = (&self.install.metadata.resource_version, json!({"metadata": metadata}));
+        self.install = self.shared.caches.installs.patch(self.key, version, patch).await?.parse()?;
         Ok(())
     }
 }

@@ -72,7 +72,8 @@ impl Reconciler for Fleets {
                 .add_after(key, Timestamp::now().duration_until(at).try_into().unwrap_or_default());
         }
         if addon.is_template() && addon.annotation(LIFECYCLE) == Some("self") {
-            self.patch(key, &addon, false, json!({"metadata": {"annotations": {LIFECYCLE: ""}}})).await?;
+            let patch = json!({"metadata": {"annotations": {LIFECYCLE: ""}}});
+            self.shared.caches.addons.patch(key, &addon.metadata.resource_version, patch).await?;
             return Ok(Next::After(Duration::ZERO));
         }
         self.store(key, &addon, outcome).await
@@ -147,10 +148,8 @@ impl Fleets {
             outcome.news.extend(
                 notable.map(|verdict| (verdict.reason != COMPLETED, verdict.reason, about(&verdict.message))),
             );
-            if report.outcome.as_ref().is_ok_and(|decision| decision.is_halted) {
-                let advice = "too many clusters have failed or timed out, so the rest wait; see their ManagedClusterAddOns";
-                outcome.warnings.push(("RolloutHalted", about(advice)));
-            }
+            let warnings = addon_status::warnings(report);
+            outcome.warnings.extend(warnings.map(|(reason, advice)| (reason, about(&advice))));
         }
         outcome
     }
@@ -225,7 +224,7 @@ impl Fleets {
             "defaultConfigReferences": list_or_null(&status.default_config_references),
             "installProgressions": list_or_null(&status.install_progressions),
         });
-        self.patch(key, addon, true, json!({"status": status})).await?;
+        self.shared.caches.addons.patch_status(key, &addon.metadata.resource_version, status).await?;
         self.memories.lock().entry(key.clone()).or_default().written = Some(Instant::now());
         for (is_warning, reason, message) in news {
             if is_warning {
@@ -235,26 +234,6 @@ impl Fleets {
             }
         }
         Ok(Next::OnChange)
-    }
-
-    async fn patch(
-        &self,
-        key: &Key,
-        addon: &Addon,
-        to_status: bool,
-        mut patch: Value,
-    ) -> Result<(), Failure> {
-        patch["metadata"]["resourceVersion"] = addon.metadata.resource_version.as_str().into();
-        let (rest, cache, resource) =
-            (self.shared.hub.cluster.rest(), &self.shared.caches.addons, kinds::addons());
-        let ticket = cache.before_write(key);
-        let written = if to_status {
-            rest.patch_status(&resource, key, &patch).await
-        } else {
-            rest.patch(&resource, key, &patch).await
-        };
-        cache.written(ticket, &written?);
-        Ok(())
     }
 }
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use fleetwright_apis::addon::names::V1BETA1;
 use fleetwright_runtime::{
     Key,
-    client::Write,
     events::Subject,
     runner::{Failure, Next, Reconciler},
 };
@@ -84,12 +83,8 @@ impl Installs {
         });
         let install =
             json!({"apiVersion": V1BETA1, "kind": resource.kind(), "metadata": metadata, "spec": {}});
-        let ticket = caches.installs.before_write(key);
-        match hub.cluster.rest().create(&resource, key, &install, Write::Store).await {
-            Ok(created) => {
-                caches.installs.written(ticket, &created);
-                Ok(created.parse()?)
-            }
+        match caches.installs.create(key, &install).await {
+            Ok(created) => Ok(created.parse()?),
             Err(error) if error.is_conflict() => Err(Failure::Stale),
             Err(error) => {
                 let message = format!("Cannot install on cluster {:?}: {error}", key.namespace());

@@ -33,12 +33,12 @@ mod verdict;
 
 use std::{sync::Arc, time::Duration};
 
-use clap::{ArgAction, ArgMatches, Args, FromArgMatches, builder::BoolishValueParser};
+use clap::{ArgMatches, Args, FromArgMatches};
 use fleetwright_runtime::{
     controller::{Built, Context, Controller, Definition},
     duration,
     manager::StartError,
-    options::concurrency,
+    options::{Switch, concurrency},
 };
 use futures::{FutureExt, future::BoxFuture};
 
@@ -69,11 +69,8 @@ struct Flags {
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration::parse)]
     addon_uninstall_grace_period: Duration,
 
-    /// Count a cluster as complete only once its add-on is Available
-    #[arg(
-        long, value_name = "BOOL", default_value = "false", num_args = 0..=1, default_missing_value = "true",
-        action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true
-    )]
+    /// Count a cluster as complete only once its add-on is Available and all its pods are ready
+    #[arg(long, switch(false))]
     addon_require_available: bool,
 }
 

@@ -11,6 +11,7 @@ use crate::{
 
 pub(crate) const PROGRESSING: &str = "Progressing";
 pub(crate) const COMPLETED: &str = "Completed";
+pub(crate) const WAITING_FOR_CANARY: &str = "WaitingForCanary";
 const FAILED: &str = "Failed";
 
 /// What the condition depends on, besides the status.
@@ -55,7 +56,8 @@ pub(crate) fn judge(status: &ManagedClusterAddOnStatus, facts: &Facts<'_>) -> Ve
         _ if facts.require_available && !verdict::is_true(&status.conditions, "Available") => {
             moving("addon is not available")
         }
-        (Works::Ready, _) => stopped(COMPLETED, "completed with no errors."),
+        (Works::PartlyReady, _) if facts.require_available => moving("not every pod is ready"),
+        (Works::Ready | Works::PartlyReady, _) => stopped(COMPLETED, "completed with no errors."),
     }
 }
 
@@ -63,8 +65,8 @@ pub(crate) fn waiting_for_canary() -> Verdict {
     Verdict::new(
         PROGRESSING,
         "True",
-        "WaitingForCanary",
-        "Waiting for the mandatory decision groups to complete",
+        WAITING_FOR_CANARY,
+        "Waiting for its turn, which comes after the mandatory decision groups",
     )
 }
 

@@ -3,6 +3,7 @@
 
 use aws_lc_rs::digest::{SHA256, digest};
 use fleetwright_apply::json;
+use fleetwright_runtime::text::hex;
 use serde_json::Value;
 
 pub(crate) fn spec_hash(object: &Value) -> String {
@@ -10,7 +11,7 @@ pub(crate) fn spec_hash(object: &Value) -> String {
         .filter(|(key, _)| !["apiVersion", "kind", "metadata", "status"].contains(&key.as_str()));
     let mut text = String::new();
     write_map(content, &mut text);
-    digest(&SHA256, text.as_bytes()).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(digest(&SHA256, text.as_bytes()))
 }
 
 /// The entries come sorted by key.

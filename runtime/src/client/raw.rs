@@ -6,7 +6,10 @@
 use std::{borrow::Cow, fmt};
 
 use kube::core::{ApiResource, DynamicResourceScope, ObjectMeta};
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::{
+    Deserialize, Deserializer,
+    de::{Error as _, IgnoredAny},
+};
 use serde_json::value::RawValue;
 
 use super::ApiError;
@@ -21,9 +24,9 @@ pub struct RawObject {
 }
 
 #[derive(Deserialize)]
-struct Head {
+struct Head<Metadata> {
     #[serde(default)]
-    metadata: Identity,
+    metadata: Metadata,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,11 +43,25 @@ impl RawObject {
     pub fn new(json: impl Into<Box<str>>) -> Result<Self, ApiError> {
         let json = json.into();
         let Identity { name, namespace, uid, resource_version } =
-            serde_json::from_str::<Head>(&json)?.metadata;
+            serde_json::from_str::<Head<Identity>>(&json)?.metadata;
         Ok(Self {
             meta: ObjectMeta { name, namespace, uid, resource_version, ..ObjectMeta::default() },
             json,
         })
+    }
+
+    /// Stands for an object of which only this much was kept, which is enough to delete it.
+    pub fn identified(key: &Key, uid: &str, version: &str) -> Self {
+        let some = |text: &str| Some(text.to_owned());
+        let (namespace, name) = (some(key.namespace()), some(key.name()));
+        let meta = ObjectMeta {
+            name,
+            namespace,
+            uid: some(uid),
+            resource_version: some(version),
+            ..ObjectMeta::default()
+        };
+        Self { json: serde_json::json!({"metadata": meta}).to_string().into(), meta }
     }
 
     /// Its namespace and name.
@@ -60,6 +77,20 @@ impl RawObject {
     /// Its resource version.
     pub fn version(&self) -> &str {
         self.meta.resource_version.as_deref().unwrap_or("")
+    }
+
+    /// Whether it is deleted, and no finalizer keeps it.
+    pub(crate) fn is_finalized(&self) -> bool {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Deletion {
+            deletion_timestamp: Option<IgnoredAny>,
+            #[serde(default)]
+            finalizers: Vec<IgnoredAny>,
+        }
+        self.parse::<Head<Option<Deletion>>>().is_ok_and(|head| {
+            head.metadata.is_some_and(|it| it.deletion_timestamp.is_some() && it.finalizers.is_empty())
+        })
     }
 
     /// Decodes all of it, or the part that `T` names.

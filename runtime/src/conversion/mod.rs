@@ -3,7 +3,9 @@
 mod pointer;
 mod review;
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceDefinition, WebhookClientConfig,
+};
 pub(crate) use pointer::{Pointer, Pointing};
 pub(crate) use review::routes;
 
@@ -18,4 +20,15 @@ pub(crate) fn converted_crds(definition: &Definition) -> Vec<CustomResourceDefin
         crd.spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy == "Webhook")
     });
     crds
+}
+
+/// Makes a CRD that has a conversion webhook name it by `--webhook-url` rather than by a Service.
+pub fn address_by_url(crd: &mut CustomResourceDefinition, url: &http::Uri) {
+    if let Some(webhook) = crd.spec.conversion.as_mut().and_then(|conversion| conversion.webhook.as_mut()) {
+        webhook.client_config = Some(WebhookClientConfig { url: Some(url_under(url)), ..Default::default() });
+    }
+}
+
+fn url_under(base: &http::Uri) -> String {
+    format!("{}{PATH}", base.to_string().trim_end_matches('/'))
 }

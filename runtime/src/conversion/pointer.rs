@@ -19,10 +19,10 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::PATH;
+use super::{PATH, url_under};
 use crate::{
     FIELD_MANAGER, Key,
-    client::{ApiError, Query, RawObject, Resource, Rest},
+    client::{ApiError, Query, RawObject, Resource},
     cluster::{Cluster, Namespaces},
     controller::PART_OF,
     leader::Role,
@@ -91,8 +91,7 @@ impl Crd {
 }
 
 pub(crate) struct Pointer {
-    /// Not fenced.
-    rest: Rest,
+    /// Their writes are not fenced.
     crds: BTreeMap<String, Cache<Crd>>,
     changed: Arc<Notify>,
     take_over: bool,
@@ -119,7 +118,7 @@ impl Pointer {
             (name, Cache::new(&source, Crd::read, move |_| notify.notify_one()))
         };
         let address = WebhookClientConfig {
-            url: url.map(|url| format!("{}{PATH}", url.to_string().trim_end_matches('/'))),
+            url: url.map(url_under),
             service: url.is_none().then(|| ServiceReference {
                 namespace: instance.namespace().to_owned(),
                 name: format!("{}-webhook", instance.name()),
@@ -129,7 +128,6 @@ impl Pointer {
             ca_bundle: None,
         };
         Self {
-            rest: cluster.rest().clone(),
             crds: crds.into_iter().map(watch).collect(),
             changed,
             take_over,
@@ -240,13 +238,12 @@ impl Pointer {
             "conversionReviewVersions": REVIEW_VERSIONS,
         });
         let patch = json!({
-            "metadata": { "resourceVersion": crd.version, "annotations": { SERVED_BY: self.instance } },
+            "metadata": {  "annotations": { SERVED_BY: self.instance } },
             "spec": { "conversion": { "strategy": "Webhook", "webhook": webhook } },
         });
         let key = Key::new("", name);
         let Some(cache) = self.crds.get(name) else { return Ok(()) };
-        let ticket = cache.before_write(&key);
-        cache.written(ticket, &self.rest.patch(&Resource::crds(), &key, &patch).await?);
+        cache.patch(&key, &crd.version, patch).await?;
         tracing::info!(crd = name, "pointed the conversion webhook at this instance");
         let count = self.repairs.get(name).map_or(0, |(_, count)| *count);
         self.repairs.insert(name.to_owned(), (Instant::now(), count.saturating_add(1)));

@@ -6,12 +6,16 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use super::{
     Progress, Source, in_scope,
     stream::{self, Change, Reader, Subscription},
 };
-use crate::{Key, client::RawObject};
+use crate::{
+    Key,
+    client::{ApiError, RawObject, Resource, Rest, Write},
+};
 
 /// Why a cached value changed.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -39,6 +43,8 @@ pub struct Update<'a, T> {
 /// Holds one `T` per object, and sees its owner's writes at once.
 pub struct Cache<T> {
     store: Arc<Store<T>>,
+    rest: Rest,
+    resource: Resource,
     _watches: Vec<Arc<Subscription>>,
 }
 
@@ -95,7 +101,8 @@ impl<T: PartialEq + Send + Sync + 'static> Cache<T> {
             state: Mutex::new(State { entries: BTreeMap::new(), scopes }),
         });
         let reader = Arc::downgrade(&store);
-        Self { store, _watches: stream::subscribe(source, reader) }
+        let (rest, resource) = (source.cluster.rest().clone(), source.resource.clone());
+        Self { store, rest, resource, _watches: stream::subscribe(source, reader) }
     }
 
     /// Whether it is synced. Until it is, absence from it means nothing.
@@ -122,7 +129,34 @@ impl<T: PartialEq + Send + Sync + 'static> Cache<T> {
             .for_each(|(key, entry)| each(key, &entry.value));
     }
 
-    /// Call before writing the object `key`.
+    /// Creates an object that matches the query, and records it.
+    pub async fn create(&self, key: &Key, object: &Value) -> Result<RawObject, ApiError> {
+        let ticket = self.before_write(key);
+        let created = self.rest.create(&self.resource, key, object, Write::Store).await?;
+        self.written(ticket, &created);
+        Ok(created)
+    }
+
+    /// Sends a merge patch that applies only while the object is at `version`, and records the result.
+    pub async fn patch(&self, key: &Key, version: &str, patch: Value) -> Result<RawObject, ApiError> {
+        let ticket = self.before_write(key);
+        let written = self.rest.patch(&self.resource, key, &at_version(patch, version)).await?;
+        // The write that removes the last finalizer is answered with an object that no longer exists.
+        if !written.is_finalized() {
+            self.written(ticket, &written);
+        }
+        Ok(written)
+    }
+
+    /// The same for the fields of its status.
+    pub async fn patch_status(&self, key: &Key, version: &str, status: Value) -> Result<RawObject, ApiError> {
+        let (ticket, patch) = (self.before_write(key), Value::from_iter([("status", status)]));
+        let written = self.rest.patch_status(&self.resource, key, &at_version(patch, version)).await?;
+        self.written(ticket, &written);
+        Ok(written)
+    }
+
+    /// Call before writing the object `key` in any other way.
     pub fn before_write(&self, key: &Key) -> WriteTicket {
         let mut state = self.store.state.lock();
         WriteTicket(
@@ -234,6 +268,11 @@ impl<T: PartialEq + Send + Sync> Reader for Store<T> {
         }
         self.progress.advance(name, change);
     }
+}
+
+fn at_version(mut patch: Value, version: &str) -> Value {
+    patch["metadata"]["resourceVersion"] = version.into();
+    patch
 }
 
 fn version_of(object: &RawObject) -> u64 {

@@ -29,9 +29,13 @@ fn a_cluster_costs_six_writes_to_install_four_to_change_and_no_read() {
     addon.install(&CLUSTERS);
     assert_cost_per_cluster(&addon, mark, 6);
 
+    addon.place_groups("all", &[("canary", &CLUSTERS[..1]), ("", &CLUSTERS[1..])]);
+    let canary_and_window =
+        json!({"maxConcurrency": 1, "mandatoryDecisionGroups": [{"groupName": "canary"}]});
     for (value, strategy) in [
         ("v2", json!({"type": "All"})),
         ("v3", json!({"type": "Progressive", "progressive": {"maxConcurrency": 2}})),
+        ("v4", json!({"type": "Progressive", "progressive": canary_and_window})),
     ] {
         addon.roll_by(strategy);
         let mark = addon.mark();

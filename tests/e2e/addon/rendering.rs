@@ -203,3 +203,25 @@ fn upstreams_example_templates_are_delivered_with_their_credentials_mounted() {
         );
     }
 }
+
+#[test]
+fn what_another_manager_left_unmirrored_and_untolerated_changes_only_with_a_rollout() {
+    let addon = Addon::alone();
+    let init = json!({"initContainers": [{"name": "init", "image": "q.io/init"}]});
+    let config = json!({
+        "registries": [{"source": "q.io", "mirror": "r.io"}],
+        "nodePlacement": {"tolerations": [{"key": "config"}]},
+    });
+    let ours = render(&addon, &[workload("Deployment", "d").with_pod_spec(init.clone())], config);
+    addon.stop_manager();
+    let theirs = manifests(&ours)[0].with_pod_spec(init.with(json!({"tolerations": null})));
+    let theirs = addon.work("c1").edit(json!({"spec": {"workload": {"manifests": [theirs]}}}));
+    assert_ne!(theirs["spec"], ours["spec"]);
+
+    addon.restart_manager(&[]);
+    addon.settle();
+    assert_eq!(addon.work("c1").get()["spec"], theirs["spec"]);
+
+    addon.change_to("v2");
+    addon.work("c1").until("is rendered in full", |work| work["spec"] == ours["spec"]);
+}

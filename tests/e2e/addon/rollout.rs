@@ -260,6 +260,8 @@ fn a_selected_cluster_without_an_add_on_holds_its_group_open() {
     addon.change_to("v2");
     addon.finish("c1", "v2");
     assert_reached(&addon, "v2", &["c1"]);
+    addon.management().until_warning("RolloutBlocked");
+    addon.management().until_warning(&addon.cluster("c2"));
     addon.add_clusters(&["c2"]);
     addon.finish("c2", "v2");
     addon.until_value("c3", "v2");
@@ -342,7 +344,18 @@ fn an_agent_that_is_not_ready_holds_the_rollout_only_if_availability_is_required
     addon.restart_manager(&["--addon-require-available=true"]);
     addon.report("c2", Report::Unready);
     addon.on("c2").until_state(State("Available", "False", "ProbeUnavailable"));
+    addon.report("c2", Report::Updating);
+    assert!(shows(&addon.on("c2").until_message(PROGRESSING, "not every pod is ready"), AVAILABLE));
     assert_reached(&addon, "v2", &["c1", "c2"]);
     addon.complete("c2");
     addon.until_value("c3", "v2");
+}
+
+#[test]
+fn a_failure_after_completion_is_an_event_on_the_add_on() {
+    let addon = Addon::new();
+    addon.install(&["c1", "c2"]);
+    addon.report("c2", Report::Refused);
+    addon.management().until_warning("ClusterFailed");
+    addon.management().until_warning(&addon.cluster("c2"));
 }

@@ -169,3 +169,20 @@ fn helm_neither_undoes_nor_conflicts_with_what_the_manager_wrote() {
     deploy("upgrade");
     assert_eq!(conversions(), moved);
 }
+
+#[test]
+fn the_printed_crds_can_be_applied_again_over_a_webhook_url() {
+    let hub = Hub::with_our_crds();
+    let instance = hub.instance();
+    let _manager = instance.start(&[]);
+    let pointed = hub.converted_crds();
+    let url = address(&pointed[0])["url"].as_str().unwrap().strip_suffix("/convert").unwrap();
+
+    let mut print = std::process::Command::new(env!("CARGO_BIN_EXE_fleetwright"));
+    let printed = print.args(["crds", "--controllers=addon", "--webhook-url", url]).output().unwrap();
+    hub.install(&parse_yaml(&String::from_utf8(printed.stdout).unwrap()).unwrap());
+
+    for (after, before) in hub.converted_crds().iter().zip(&pointed) {
+        assert_eq!(after["spec"], before["spec"]);
+    }
+}

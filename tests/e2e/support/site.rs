@@ -255,9 +255,7 @@ impl Drop for Site {
         let Some(manager) = self.manager.as_ref().filter(|_| !std::thread::panicking()) else { return };
         assert!(!manager.log().contains("panicked"), "the manager panicked");
         let refused: Vec<_> = (self.requests(self.began).iter())
-            .filter(|request| {
-                request.code == Some(403) && matches!(request.verb.as_str(), "get" | "list" | "watch")
-            })
+            .filter(|request| request.is_refused_read())
             .map(ToString::to_string)
             .collect();
         assert!(self.expects_refusals || refused.is_empty(), "the chart's roles do not allow {refused:#?}");

@@ -70,6 +70,11 @@ impl AuditedRequest {
         self.cost() == Cost::Read
     }
 
+    /// A read or watch that RBAC did not allow.
+    pub fn is_refused_read(&self) -> bool {
+        self.code == Some(403) && matches!(self.verb.as_str(), "get" | "list" | "watch")
+    }
+
     pub fn is_write(&self) -> bool {
         self.cost() == Cost::Write
     }

@@ -9,6 +9,8 @@ use crate::client::{ApiError, Client};
 pub enum Report {
     /// Workloads are ready, and Jobs and Pods have succeeded.
     Healthy,
+    /// Like [`Self::Unready`], but each Deployment still has its old pods, which are ready.
+    Updating,
     /// The objects exist, but no replica is ready, and Jobs and Pods still run.
     Unready,
     /// Like [`Self::Unready`], but Pods have failed.
@@ -68,6 +70,9 @@ impl Report {
         match (manifest["kind"].as_str().unwrap_or_default(), self) {
             ("Deployment", Self::Healthy) => {
                 ["ReadyReplicas", "Replicas", "AvailableReplicas"].map(|name| number(name, replicas)).into()
+            }
+            ("Deployment", Self::Updating) => {
+                vec![number("ReadyReplicas", replicas), number("Replicas", replicas + 1)]
             }
             ("Deployment", _) => vec![number("Replicas", replicas)],
             ("DaemonSet", Self::Healthy) => ["NumberReady", "DesiredNumberScheduled", "NumberAvailable"]

@@ -9,7 +9,7 @@ use super::{
     names::{Role, Side},
     pack::{Existing, Item, pack},
     plan::Pass,
-    render::{Bundle, Part, render},
+    render::{Bundle, Part, Rendered, render},
     status::Prospect,
     step::{Step, Wanted},
     work::Work,
@@ -30,11 +30,22 @@ impl<'a> Pass<'a> {
         if let Some((_, outline)) = self.memory.settled.as_ref().filter(|settled| settled.0 == inputs) {
             return Ok(outline.clone());
         }
-        let rendered = render(self.installation, sources, Part::All)?;
         let earlier_steps = self.steps.len();
-        for &side in sides {
-            self.prospects[side as usize] = self.deploy_side(side, rendered.deploy(side));
+        let mut rendered = None;
+        // Works that another manager made from these very configs change only with a rollout.
+        let hashes = digest(self.installation.hashes);
+        if self.works.iter().any(|work| work.is_foreign)
+            && self.works.iter().all(|work| work.hashes == hashes)
+        {
+            rendered = Some(self.compare(sources, sides, Part::AsTakenOver)?);
         }
+        let rendered = match rendered.filter(|_| self.steps.len() == earlier_steps) {
+            Some(unchanged) => unchanged,
+            None => {
+                self.steps.truncate(earlier_steps);
+                self.compare(sources, sides, Part::All)?
+            }
+        };
         let outline = Outline {
             namespace: rendered.namespace.as_str().into(),
             has_hooks: Side::BOTH.map(|side| !rendered.hooks(side).manifests.is_empty()),
@@ -43,6 +54,14 @@ impl<'a> Pass<'a> {
             self.steps.len() == earlier_steps && self.works.iter().all(|work| !work.is_terminating);
         self.memory.settled = is_settled.then(|| (inputs, outline.clone()));
         Ok(outline)
+    }
+
+    fn compare(&mut self, sources: Sources<'_>, sides: &[Side], part: Part) -> Result<Rendered, String> {
+        let rendered = render(self.installation, sources, part)?;
+        for &side in sides {
+            self.prospects[side as usize] = self.deploy_side(side, rendered.deploy(side));
+        }
+        Ok(rendered)
     }
 
     /// Everything that the steps depend on. The status of works is not part of it.

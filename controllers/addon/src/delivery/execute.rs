@@ -109,12 +109,7 @@ impl Delivery {
     }
 
     async fn delete(&self, work: &Work) -> Result<(), Stop> {
-        let identity = json!({"metadata": {
-            "namespace": work.key.namespace(),
-            "name": work.key.name(),
-            "uid": work.uid,
-            "resourceVersion": work.version.0,
-        }});
-        Ok(self.rest.delete(&self.resource, &RawObject::new(identity.to_string())?, None).await?)
+        let object = RawObject::identified(&work.key, &work.uid, &work.version.0);
+        Ok(self.rest.delete(&self.resource, &object, None).await?)
     }
 }

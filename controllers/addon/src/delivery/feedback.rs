@@ -9,6 +9,8 @@ use super::manifest::Identity;
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) enum Outcome {
     Good,
+    /// Some pods are ready and some are not, as when old ones outlive a bad update.
+    Partial,
     /// Nothing is reported yet, or a hook still runs.
     Open,
     /// The text holds no counts, so that it does not change with every pod.
@@ -25,8 +27,9 @@ pub(super) fn of_agents(spec: &Value, status: &Value) -> Outcome {
         let bad = |why| Outcome::Bad(format!("{identity} {why}").into());
         match (identity.kind, number("NumberReady"), number("DesiredNumberScheduled")) {
             _ if values.is_empty() => Outcome::Open,
-            ("Deployment", ..) if number("ReadyReplicas") >= Some(1) => Outcome::Good,
-            ("Deployment", ..) => bad("has no ready replica"),
+            ("Deployment", ..) if number("ReadyReplicas") < Some(1) => bad("has no ready replica"),
+            ("Deployment", ..) if number("ReadyReplicas") < number("Replicas") => Outcome::Partial,
+            ("Deployment", ..) => Outcome::Good,
             (_, _, None) => Outcome::Open,
             (_, ready, Some(desired)) if ready.unwrap_or(0) == desired => Outcome::Good,
             _ => bad("is not ready on every node"),

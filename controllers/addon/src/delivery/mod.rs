@@ -78,6 +78,8 @@ pub(crate) enum Works {
     Mismatched,
     NotReady,
     Failed(String),
+    /// Applied, but a Deployment has pods that are not ready beside some that are.
+    PartlyReady,
     Ready,
 }
 

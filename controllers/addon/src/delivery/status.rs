@@ -57,7 +57,8 @@ pub(super) fn works(installation: &Installation<'_>, prospects: &[Prospect<'_>])
     } else if let Some(why) = unchanged.find_map(|prospect| prospect.work?.failure()) {
         Works::Failed(why)
     } else if prospects.iter().all(|prospect| prospect.reports(|report| report.holds == Some(true))) {
-        Works::Ready
+        let is_partial = |it: &Prospect<'_>| it.work.is_some_and(|work| work.outcome == Outcome::Partial);
+        if prospects.iter().any(is_partial) { Works::PartlyReady } else { Works::Ready }
     } else {
         Works::NotReady
     }

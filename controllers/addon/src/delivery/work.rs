@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fleetwright_apply::json::{items, text};
-use fleetwright_runtime::{Key, client::RawObject, links::digest, text::one_line};
+use fleetwright_runtime::{FIELD_MANAGER, Key, client::RawObject, links::digest, text::one_line};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -27,6 +27,8 @@ pub(super) struct Work {
     /// A digest of the UID of the ManagedClusterAddOn that owns it.
     pub(super) owner: Option<u64>,
     pub(super) is_terminating: bool,
+    /// Another program wrote its manifests.
+    pub(super) is_foreign: bool,
     /// A digest of the map in its hash annotation.
     pub(super) hashes: u64,
     pub(super) meaning: u64,
@@ -76,6 +78,28 @@ struct Metadata {
     labels: Value,
     annotations: Value,
     owner_references: Value,
+    managed_fields: Vec<Writer>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Writer {
+    manager: String,
+    #[serde(rename = "fieldsV1")]
+    fields: Written,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Written {
+    #[serde(rename = "f:spec")]
+    spec: Value,
+}
+
+impl Writer {
+    fn is_foreign_author(&self) -> bool {
+        self.manager != FIELD_MANAGER && !self.fields.spec["f:workload"]["f:manifests"].is_null()
+    }
 }
 
 impl Work {
@@ -103,6 +127,7 @@ impl Work {
             version: Version(object.version().into()),
             owner: owner.map(|owner| digest(text(&owner["uid"]))),
             is_terminating: metadata.deletion_timestamp.is_some(),
+            is_foreign: metadata.managed_fields.iter().any(Writer::is_foreign_author),
             hashes: digest(&hashes),
             meaning: meaning::of_spec(&spec),
             objects: manifests.iter().map(|manifest| Identity::of(manifest).digest()).collect(),

@@ -127,6 +127,10 @@ pub(crate) struct Report {
     /// Less those that a later placement has taken.
     pub(crate) members: usize,
     pub(crate) outcome: Result<Decision, (&'static str, String)>,
+    /// A cluster that cannot be given the add-on, and whose group others wait for.
+    pub(crate) waits_for: Option<String>,
+    /// The first cluster that has failed since it completed.
+    pub(crate) relapsed: Option<String>,
 }
 
 #[derive(Default)]
@@ -239,6 +243,10 @@ impl Fleet<'_> {
             }
             decision
         });
+        let name = |index: usize| clusters[index].0.to_owned();
+        let waits_for = outcome.as_ref().ok().and_then(|decision| decision.waits_for).map(name);
+        let relapsed =
+            states.iter().position(|it| matches!(it, State::Relapsed { failed: true, .. })).map(name);
         for (index, ((cluster, _), state)) in clusters.iter().zip(states).enumerate() {
             let (turn, since) = match (state, &outcome) {
                 (State::Granted { since }, _) => (Turn::Admit, since),
@@ -253,7 +261,7 @@ impl Fleet<'_> {
         }
         let recheck = outcome.as_ref().ok().and_then(|decision| decision.recheck);
         plan.recheck = plan.recheck.into_iter().chain(recheck).min();
-        plan.reports.push(Report { selected, members: clusters.len(), outcome });
+        plan.reports.push(Report { selected, members: clusters.len(), outcome, waits_for, relapsed });
     }
 
     fn state(&self, cluster: &str, base: &Arc<Base>) -> State {

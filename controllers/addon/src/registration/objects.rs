@@ -1,6 +1,9 @@
 //! The live objects of one kind, by add-on, and the writes that keep them as wanted.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use fleetwright_apply::json::{self, entries, items};
 use fleetwright_runtime::{
@@ -44,6 +47,17 @@ struct Live {
     content: u64,
     /// Others have added metadata, which a write that is built from scratch would lose.
     has_additions: bool,
+    is_deleted: Deleted,
+}
+
+/// We have deleted it, and the watch has yet to say so. That is no part of its value.
+#[derive(Default)]
+struct Deleted(AtomicBool);
+
+impl PartialEq for Deleted {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Live {
@@ -56,6 +70,7 @@ impl Live {
             version: raw.version().into(),
             role: digest(&object["roleRef"]),
             content: content(&object),
+            is_deleted: Deleted::default(),
             has_additions: entries(&metadata["labels"]).count() > 2
                 || !metadata["annotations"].is_null()
                 || !metadata["finalizers"].is_null()
@@ -141,10 +156,7 @@ impl Objects {
     }
 
     async fn create(&self, wanted: &Wanted) -> Result<Box<str>, ApiError> {
-        let ticket = self.cache.before_write(&wanted.key);
-        let created = self.rest.create(&self.resource, &wanted.key, &wanted.object, Write::Store).await?;
-        self.cache.written(ticket, &created);
-        Ok(created.uid().into())
+        Ok(self.cache.create(&wanted.key, &wanted.object).await?.uid().into())
     }
 
     async fn update(&self, wanted: &Wanted, live: &Live) -> Result<(), ApiError> {
@@ -162,10 +174,12 @@ impl Objects {
     }
 
     async fn delete_one(&self, key: &Key, live: &Live) -> Result<(), ApiError> {
-        let metadata = json!({
-            "namespace": key.namespace(), "name": key.name(), "uid": live.uid, "resourceVersion": live.version,
-        });
-        let object = RawObject::new(json!({"metadata": metadata}).to_string())?;
-        self.rest.delete(&self.resource, &object, None).await
+        if !live.is_deleted.0.load(Ordering::Relaxed) {
+            self.rest
+                .delete(&self.resource, &RawObject::identified(key, &live.uid, &live.version), None)
+                .await?;
+            live.is_deleted.0.store(true, Ordering::Relaxed);
+        }
+        Ok(())
     }
 }

@@ -59,6 +59,8 @@ pub(crate) struct Decision {
     pub(crate) timed_out: usize,
     /// Failures hold back a cluster that would otherwise go.
     pub(crate) is_halted: bool,
+    /// An absent member whose group others wait for.
+    pub(crate) waits_for: Option<usize>,
     /// When the decision changes even if nothing else does.
     pub(crate) recheck: Option<Timestamp>,
 }
@@ -89,7 +91,8 @@ pub(crate) fn decide(strategy: &Strategy, members: &[Member], selected: usize, n
     let standings: Vec<_> =
         members.iter().map(|member| stand(member.state, strategy, now, &mut decision.recheck)).collect();
     let wait = |standing: &Standing| if *standing == Standing::Waiting { Turn::Wait } else { Turn::Current };
-    let mut round = Round { turns: standings.iter().map(wait).collect(), standings, is_halted: false };
+    let mut round =
+        Round { turns: standings.iter().map(wait).collect(), standings, is_halted: false, absent: None };
 
     let (canaries, rest): (Vec<usize>, Vec<usize>) =
         (0..members.len()).partition(|&n| members[n].is_canary && !matches!(strategy.pace, Pace::All));
@@ -133,9 +136,9 @@ pub(crate) fn decide(strategy: &Strategy, members: &[Member], selected: usize, n
     let admits = round.turns.contains(&Turn::Admit);
     let deadline = strategy.deadline.filter(|_| admits).and_then(|deadline| now.checked_add(deadline).ok());
     decision.recheck = decision.recheck.into_iter().chain(deadline).min();
-    let is_halted =
-        round.is_halted && round.turns.iter().any(|turn| matches!(turn, Turn::Wait | Turn::WaitForCanary));
-    Decision { turns: round.turns, is_halted, ..decision }
+    let holds_any = round.turns.iter().any(|turn| matches!(turn, Turn::Wait | Turn::WaitForCanary));
+    let (is_halted, waits_for) = (round.is_halted && holds_any, round.absent.filter(|_| holds_any));
+    Decision { turns: round.turns, is_halted, waits_for, ..decision }
 }
 
 fn stand(state: State, strategy: &Strategy, now: Timestamp, recheck: &mut Option<Timestamp>) -> Standing {
@@ -168,6 +171,7 @@ struct Round {
     standings: Vec<Standing>,
     turns: Vec<Turn>,
     is_halted: bool,
+    absent: Option<usize>,
 }
 
 impl Round {
@@ -191,6 +195,7 @@ impl Round {
             return false;
         }
         self.admit(group, usize::MAX);
+        self.absent = group.iter().copied().find(|&n| self.standings[n] == Standing::Absent);
         self.count(group, |standing| matches!(standing, Standing::Done | Standing::TimedOut { .. }))
             == group.len()
     }

@@ -72,7 +72,7 @@ impl Snapshot {
         let hash = move || {
             let mut checksum = Context::new(&SHA256);
             values.iter().for_each(|(value, count)| (0..*count).for_each(|_| checksum.update(value)));
-            checksum.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+            fleetwright_runtime::text::hex(checksum.finish())
         };
         compute(is_large, hash).await
     }

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use clap::{ArgAction, Args, builder::BoolishValueParser};
-use fleetwright_runtime::{duration, options::concurrency};
+use clap::Args;
+use fleetwright_runtime::{
+    duration,
+    options::{Switch, concurrency},
+};
 
 use super::class::Class;
 use crate::target_cluster::TargetFlags;
@@ -35,11 +38,7 @@ pub(super) struct Flags {
     pub(super) managed_by: String,
 
     /// Write every object once per sync period, even if nothing differs
-    #[arg(
-        id = "managed-resource-always-update", long = "managed-resource-always-update", value_name = "BOOL", default_value = "false",
-        num_args = 0..=1, default_missing_value = "true", action = ArgAction::Set,
-        value_parser = BoolishValueParser::new(), hide_possible_values = true
-    )]
+    #[arg(id = "managed-resource-always-update", long = "managed-resource-always-update", switch(false))]
     pub(super) always_update: bool,
 
     /// The period for always-update, and for objects that cannot be watched

@@ -13,22 +13,10 @@ use super::{
 
 impl Pass<'_> {
     /// Every write carries the version that was read, so nothing is decided on a stale bundle.
-    pub(super) async fn patch_metadata(&mut self, mut metadata: Value) -> Result<(), Failure> {
-        metadata["resourceVersion"] = self.bundle.metadata.resource_version.as_str().into();
-        let (bundles, patch) = (self.bundles, json!({"metadata": metadata}));
-        let ticket = bundles.cache.before_write(self.key);
-        let written = bundles
-            .hub
-            .cluster
-            .rest()
-            .patch(&bundles.resource, self.key, &patch)
-            .await
-            .map_err(|error| self.unwritable(error))?;
-        self.bundle = written.parse()?;
-        // The write that removes the last finalizer is answered with an object that no longer exists.
-        if !self.bundle.is_deleted() || !self.bundle.metadata.finalizers.is_empty() {
-            bundles.cache.written(ticket, &written);
-        }
+    pub(super) async fn patch_metadata(&mut self, metadata: Value) -> Result<(), Failure> {
+        let (version, patch) = (&self.bundle.metadata.resource_version, json!({"metadata": metadata}));
+        let written = self.bundles.cache.patch(self.key, version, patch).await;
+        self.bundle = written.map_err(|error| self.unwritable(error))?.parse()?;
         Ok(())
     }
 
@@ -62,13 +50,8 @@ impl Pass<'_> {
             fields["resources"] =
                 if status.resources.is_empty() { Value::Null } else { json!(status.resources) };
         }
-        let (bundles, patch) = (
-            self.bundles,
-            json!({"metadata": {"resourceVersion": self.bundle.metadata.resource_version}, "status": fields}),
-        );
-        let ticket = bundles.cache.before_write(self.key);
-        let written = bundles.hub.cluster.rest().patch_status(&bundles.resource, self.key, &patch).await?;
-        bundles.cache.written(ticket, &written);
+        let version = &self.bundle.metadata.resource_version;
+        let written = self.bundles.cache.patch_status(self.key, version, fields).await?;
         tell(self, &changed);
         self.bundle = written.parse::<Bundle>()?;
         Ok(())

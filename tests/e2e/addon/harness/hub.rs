@@ -104,7 +104,7 @@ impl Drop for Turn {
         }
         assert!(!log.contains("panicked"), "the manager panicked:\n{log}");
         let refused: Vec<_> = (hub().audit().requests(&HUB.user, self.began).unwrap().iter())
-            .filter(|request| request.code == Some(403) && (request.is_read() || request.verb == "watch"))
+            .filter(|request| request.is_refused_read())
             .map(ToString::to_string)
             .collect();
         assert!(refused.is_empty(), "the chart's roles do not allow {refused:#?}");

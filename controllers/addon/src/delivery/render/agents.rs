@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use fleetwright_apply::json::{at_mut, items, items_mut, set, text};
 use serde_json::{Value, json};
 
-use super::{Budget, resources::Requirements, variables::Variables};
+use super::{Budget, Part, resources::Requirements, variables::Variables};
 use crate::delivery::{manifest::Identity, names::DEFAULT_NAMESPACE};
 
 const CA_FOLDER: &str = "/managed/proxy-ca";
@@ -95,7 +95,7 @@ impl<'a> AgentSettings<'a> {
         }
     }
 
-    pub(super) fn apply(&self, manifest: &mut Value, budget: &mut Budget) -> Result<(), String> {
+    pub(super) fn apply(&self, manifest: &mut Value, part: Part, budget: &mut Budget) -> Result<(), String> {
         let identity = Identity::of(manifest);
         if !identity.is_agent() {
             return Ok(());
@@ -115,7 +115,7 @@ impl<'a> AgentSettings<'a> {
         if !selector.is_null() {
             set(pod, &["nodeSelector"], budget.spend_on(selector)?);
         }
-        if !selector.is_null() || !tolerations.is_null() {
+        if !selector.is_null() || (!tolerations.is_null() && part != Part::AsTakenOver) {
             set(pod, &["tolerations"], budget.spend_on(tolerations)?);
         }
         Ok(())

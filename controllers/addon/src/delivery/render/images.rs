@@ -4,7 +4,7 @@ use fleetwright_apply::json::{at_mut, items_mut};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Budget;
+use super::{Budget, Part};
 use crate::delivery::manifest::Identity;
 
 #[derive(Default, Deserialize)]
@@ -36,8 +36,13 @@ impl Mirrors {
         })
     }
 
-    pub(super) fn apply(&self, manifest: &mut Value, budget: &mut Budget) -> Result<(), String> {
-        let Identity { group, kind, .. } = Identity::of(manifest);
+    pub(super) fn apply(&self, manifest: &mut Value, part: Part, budget: &mut Budget) -> Result<(), String> {
+        let identity @ Identity { group, kind, .. } = Identity::of(manifest);
+        let lists: &[&str] = match part {
+            Part::AsTakenOver if identity.is_agent() => &["containers"],
+            Part::AsTakenOver => &[],
+            Part::All | Part::Hooks => &["initContainers", "containers"],
+        };
         let path: &[&str] = match (group, kind) {
             ("", "Pod") => &["spec"],
             ("", "PodTemplate") => &["template", "spec"],
@@ -48,7 +53,7 @@ impl Mirrors {
             _ => return Ok(()),
         };
         let Some(pod) = at_mut(manifest, path) else { return Ok(()) };
-        for list in ["initContainers", "containers"] {
+        for list in lists {
             for container in items_mut(pod, &[list]) {
                 let Some(Value::String(image)) = container.get_mut("image") else { continue };
                 let mut mirrored = self.registries.iter().flatten().rev().filter_map(|rule| rule.of(image));

@@ -45,10 +45,12 @@ impl Rendered {
     }
 }
 
-/// Which of a template's manifests to render.
+/// Which of a template's manifests to render, and how.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Part {
     All,
+    /// All, with only the mirrors and tolerations that Open Cluster Management's manager applies.
+    AsTakenOver,
     /// A fault in another manifest must not block a deletion.
     Hooks,
 }
@@ -113,14 +115,14 @@ fn manifests(
     let mut budget = Budget(GROWTH_LIMIT);
     let mut render = |source| {
         let mut manifest = variables.fill(source, &mut budget)?;
-        settings.apply(&mut manifest, &mut budget)?;
+        settings.apply(&mut manifest, part, &mut budget)?;
         let is_hosted = installation.hosting.is_some() && mark(&manifest, LOCATION) == Some("hosting");
-        if is_hosted { &hosting_mirrors } else { &mirrors }.apply(&mut manifest, &mut budget)?;
+        if is_hosted { &hosting_mirrors } else { &mirrors }.apply(&mut manifest, part, &mut budget)?;
         Ok(manifest)
     };
     let mut manifests = items(&sources.template["agentSpec"]["workload"]["manifests"])
         .iter()
-        .filter(|source| part == Part::All || mark(source, HOOK).is_some())
+        .filter(|source| part != Part::Hooks || mark(source, HOOK).is_some())
         .map(|source| render(source).map_err(|why: String| format!("{}: {why}", Identity::of(source))))
         .collect::<Result<Vec<_>, _>>()?;
 

@@ -16,8 +16,8 @@ use serde_json::{Value, json};
 
 use crate::feed::Feed;
 use crate::meter::Meter;
-use crate::report::{Report, Run};
-use crate::subject::{self, Ports, Recipe, Subject};
+use crate::report::Report;
+use crate::subject::{self, Contest, Ports, Subject};
 use crate::workers::{WORKERS, in_parallel};
 use crate::{Common, seconds};
 
@@ -39,21 +39,13 @@ pub struct Settings {
 }
 
 pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<()> {
-    let sides: [(_, Recipe); 2] = [
-        (&common.fleetwright, |plane, common| Subject::fleetwright(plane, common, "addon")),
-        (&common.upstream, upstream),
-    ];
-    for (_, make_subject) in sides.iter().filter(|(binary, _)| binary.is_some()) {
-        let plane = prepare(common, settings.clusters)?;
-        let (mut subject, mut meter) = (make_subject(&plane, common)?, Meter::new(&plane));
-        let outcome = measure(plane.client(), &mut subject, &mut meter, settings, common.timeout);
-        let outcome = outcome.map_err(|error| subject.explain(error));
-        subject.stop()?;
-        let workload = format!("{} clusters", settings.clusters);
-        report.runs.push(Run { subject: subject.name, workload, phases: meter.into_rows()? });
-        outcome?;
-    }
-    Ok(())
+    let (workload, prepare) =
+        (format!("{} clusters", settings.clusters), &|| prepare(common, settings.clusters));
+    Contest { workload, controller: "addon", upstream, prepare }.run(
+        common,
+        report,
+        |plane, subject, meter| measure(plane.client(), subject, meter, settings, common.timeout),
+    )
 }
 
 /// OCM's `addon` binary, without rate limits. Its conversion webhook is another process, which it is spared.

@@ -3,6 +3,8 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use fleetwright_testbed::{Access, ControlPlane, Launch, Manager, PATIENCE, Port, http_get, wait_until};
 
+use crate::meter::Meter;
+use crate::report::{Report, Run};
 use crate::{Common, procfs};
 
 /// The name under which the audit log knows whatever is being measured.
@@ -28,6 +30,44 @@ impl Ports {
 
 /// Makes a subject, not yet started, for a control plane.
 pub type Recipe = fn(&ControlPlane, &Common) -> Result<Subject>;
+
+/// One workload, for our controller and its upstream.
+pub struct Contest<'a> {
+    pub workload: String,
+    pub controller: &'static str,
+    pub upstream: Recipe,
+    pub prepare: &'a dyn Fn() -> Result<ControlPlane>,
+}
+
+impl Contest<'_> {
+    /// Measures each side that has a binary, on a control plane of its own.
+    pub fn run(
+        &self,
+        common: &Common,
+        report: &mut Report,
+        measure: impl Fn(&ControlPlane, &mut Subject, &mut Meter) -> Result<()>,
+    ) -> Result<()> {
+        let sides = [(&common.fleetwright, None), (&common.upstream, Some(self.upstream))];
+        for (_, upstream) in sides.iter().filter(|(binary, _)| binary.is_some()) {
+            let plane = (self.prepare)()?;
+            let mut subject = match upstream {
+                Some(recipe) => recipe(&plane, common)?,
+                None => Subject::fleetwright(&plane, common, self.controller)?,
+            };
+            let mut meter = Meter::new(&plane);
+            eprintln!("Measuring {}", subject.name);
+            let outcome = measure(&plane, &mut subject, &mut meter).map_err(|error| subject.explain(error));
+            subject.stop()?;
+            report.runs.push(Run {
+                subject: subject.name,
+                workload: self.workload.clone(),
+                phases: meter.into_rows()?,
+            });
+            outcome?;
+        }
+        Ok(())
+    }
+}
 
 pub struct Subject {
     pub name: &'static str,

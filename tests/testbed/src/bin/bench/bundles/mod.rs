@@ -13,7 +13,7 @@ use fleetwright_testbed::{ControlPlane, Options};
 
 use crate::meter::Meter;
 use crate::report::{Report, Run};
-use crate::subject::{Recipe, Subject};
+use crate::subject::Contest;
 use crate::workers::in_parallel;
 use crate::{Common, seconds};
 
@@ -57,31 +57,22 @@ impl Settings {
 }
 
 pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<()> {
-    let mut record = |subject, meter: Meter| {
-        let workload = format!("{} bundles", settings.bundles);
-        meter.into_rows().map(|phases| report.runs.push(Run { subject, workload, phases }))
-    };
-    let sides: [(_, Recipe); 2] = [
-        (&common.fleetwright, |plane, common| Subject::fleetwright(plane, common, "managed-resource")),
-        (&common.upstream, upstream::subject),
-    ];
-
-    let needs_subject = settings.phases.iter().any(|phase| *phase != Phase::Floor);
-    for (_, make_subject) in sides.iter().filter(|(binary, _)| needs_subject && binary.is_some()) {
-        let plane = prepare(common, settings)?;
-        let (mut subject, mut meter) = (make_subject(&plane, common)?, Meter::new(&plane));
-        eprintln!("Measuring {}", subject.name);
-        let outcome = phases::run(&plane, &mut subject, &mut meter, settings, common.timeout)
-            .map_err(|error| subject.explain(error));
-        subject.stop()?;
-        record(subject.name, meter)?;
-        outcome?;
+    let (workload, prepare) = (format!("{} bundles", settings.bundles), &|| prepare(common, settings));
+    let contest = Contest { workload, controller: "managed-resource", upstream: upstream::subject, prepare };
+    if settings.phases.iter().any(|phase| *phase != Phase::Floor) {
+        contest.run(common, report, |plane, subject, meter| {
+            phases::run(plane, subject, meter, settings, common.timeout)
+        })?;
     }
     if settings.wants_any(&[Phase::Floor]) {
-        let plane = prepare(common, settings)?;
+        let plane = prepare()?;
         let mut meter = Meter::new(&plane);
         floor::run(&plane, &mut meter, settings.bundles)?;
-        record("A bare client", meter)?;
+        report.runs.push(Run {
+            subject: "A bare client",
+            workload: contest.workload,
+            phases: meter.into_rows()?,
+        });
     }
     Ok(())
 }
