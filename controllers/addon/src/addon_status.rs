@@ -175,7 +175,16 @@ pub(crate) fn warnings(report: &Report) -> impl Iterator<Item = (&'static str, S
     let relapsed = report.relapsed.as_ref().map(|cluster| {
         format!("cluster {cluster:?} has failed since it completed, and others may have; see the ManagedClusterAddOns")
     });
-    [("RolloutHalted", halted), ("RolloutBlocked", blocked), ("ClusterFailed", relapsed)]
-        .into_iter()
-        .filter_map(|(reason, message)| Some((reason, message?)))
+    let undecided = report.lacks_decisions.then(|| {
+        "clusters wait until its decisions add up to its status.numberOfSelectedClusters; if that lasts, check the placement controller".to_owned()
+    });
+    let ignored = report.ignored.as_ref().map(|what| format!("rolloutStrategy: {what}"));
+    [
+        ("RolloutHalted", halted),
+        ("RolloutBlocked", undecided.or(blocked)),
+        ("ClusterFailed", relapsed),
+        ("SettingIgnored", ignored),
+    ]
+    .into_iter()
+    .filter_map(|(reason, message)| Some((reason, message?)))
 }

@@ -54,6 +54,18 @@ impl ConfigId {
         self.is(TEMPLATES) || self.is(DEPLOYMENT_CONFIGS)
     }
 
+    /// Why its kind can only be a misspelling of one of ours.
+    pub(crate) fn mistake(&self) -> Option<String> {
+        let Self { group, resource, .. } = self;
+        let looks_ours = [TEMPLATES, DEPLOYMENT_CONFIGS].iter().any(|ours| resembles(resource, ours));
+        (looks_ours && !self.is_built_in()).then(|| {
+            format!(
+                "a config has group {group:?} and resource {resource:?}; write group {GROUP}, and resource \
+                 {TEMPLATES} or {DEPLOYMENT_CONFIGS}"
+            )
+        })
+    }
+
     /// A template is cluster-scoped, whatever the reference says.
     pub(crate) fn key(&self) -> Key {
         Key::new(if self.is(TEMPLATES) { "" } else { &self.namespace }, &self.name)
@@ -75,6 +87,11 @@ impl ConfigId {
     fn kind(&self) -> (&str, &str) {
         (&self.group, &self.resource)
     }
+}
+
+/// Whether `resource` is `plural` or its singular, in any case.
+pub(crate) fn resembles(resource: &str, plural: &str) -> bool {
+    resource.trim_end_matches(['s', 'S', '.', ' ']).eq_ignore_ascii_case(plural.trim_end_matches('s'))
 }
 
 /// A config that a cluster should have.
@@ -167,7 +184,9 @@ pub(crate) fn references(
         }
         // One that has moved to the front has never been rendered.
         let is_first = index == 0 || wanted[index - 1].id.kind() != id.kind();
-        if loses_a_kind || (is_first && earlier != first_of_kind(id)) {
+        // After a revert the cluster must apply the earlier content again.
+        let is_reverted = had != Some(hash) && reference.last_applied_config == reference.desired_config;
+        if loses_a_kind || is_reverted || (is_first && earlier != first_of_kind(id)) {
             reference.last_applied_config = None;
         }
         reference

@@ -16,7 +16,7 @@ use fleetwright_runtime::{
     runner::{Failure, Next},
 };
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use serde_json::{Value, json};
 
 use crate::{
@@ -46,6 +46,13 @@ const FAILURES: [&str; 8] = [
     "TokenInfrastructureApplyFailed",
     "WorkNotApplied",
 ];
+
+fn is_failure(condition: &Condition) -> bool {
+    // The message of a hook says more only when something is wrong.
+    let is_stuck_hook =
+        condition.reason == "HookManifestIsNotCompleted" && !condition.message.ends_with("is not completed.");
+    condition.status == "False" && (is_stuck_hook || FAILURES.contains(&condition.reason.as_str()))
+}
 
 pub(crate) struct Pass<'a> {
     pub(crate) shared: &'a Shared,
@@ -234,6 +241,14 @@ impl Pass<'_> {
             found.are_its_own &= is_proven || self.addon.is_some_and(|addon| addon.offers(id, &self.install));
             found.missing = found.missing.or(slot.is_none().then(|| id.missing()));
         }
+        // Only the first of a kind is rendered, but the cluster cannot complete without the hashes of the rest.
+        let lacks = |it: &&Wanted| {
+            it.id.is_built_in()
+                && it.hash.as_deref() == Some("")
+                && self.shared.caches.config(&it.id).is_none()
+        };
+        let unhashed = admitted.iter().find(lacks).filter(|_| !self.install.is_deleted());
+        found.missing = found.missing.or(unhashed.map(|it| it.id.missing()));
         if found.template.is_none() && found.missing.is_none() {
             found.missing = Some(
                 "no AddOnTemplate is named; add one to the defaults, a placement or spec.configs".to_owned(),
@@ -303,8 +318,7 @@ impl Pass<'_> {
         let written = self.shared.caches.installs.patch_status(self.key, version, changes).await?;
 
         let mut news = status.conditions.iter().filter(|it| !stored.conditions.contains(it));
-        if let Some(failure) = news.find(|it| it.status == "False" && FAILURES.contains(&it.reason.as_str()))
-        {
+        if let Some(failure) = news.find(|it| is_failure(it)) {
             let subject =
                 Subject { resource: &kinds::installs(), key: self.key, uid: &self.install.metadata.uid };
             self.shared.hub.events.warning(&subject, &failure.reason, &failure.message);

@@ -113,6 +113,9 @@ impl Fleets {
             layers.missing(&defaults).filter(|_| listed.is_empty()).map(|why| ("ConfigNotFound", why)),
         );
 
+        let mistake = defaults.iter().find_map(|config| config.id.mistake()).filter(|_| listed.is_empty());
+        outcome.warnings.extend(mistake.map(|why| ("InvalidConfigKind", why)));
+
         let place = |spec: &'_ fleetwright_apis::addon::v1beta1::PlacementStrategy| {
             let (placement, mut selection) =
                 (caches.placements.get(&Key::new(&spec.namespace, &spec.name)), Selection::default());

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use fleetwright_apis::addon::{
-    names::GROUP,
-    v1beta1::{
-        ClusterManagementAddOnSpec, ClusterManagementAddOnStatus, ManagedClusterAddOnSpec,
-        ManagedClusterAddOnStatus,
-    },
+use fleetwright_apis::addon::v1beta1::{
+    ClusterManagementAddOnSpec, ClusterManagementAddOnStatus, ManagedClusterAddOnSpec,
+    ManagedClusterAddOnStatus,
 };
 use fleetwright_runtime::{client::RawObject, metrics::ConditionLabels};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -83,8 +80,9 @@ impl Addon {
         !self.is_deleted() && self.annotation(LIFECYCLE).is_none_or(|value| value == "addon-manager")
     }
 
+    /// A misspelt reference counts, or a typo would hand the add-on to a controller that does not exist.
     pub(crate) fn is_template(&self) -> bool {
-        self.spec.default_configs.iter().any(|config| config.group == GROUP && config.resource == TEMPLATES)
+        self.spec.default_configs.iter().any(|config| configs::resembles(&config.resource, TEMPLATES))
     }
 
     /// Whether any layer names this config. An install's status is no proof, since its cluster can write it.

@@ -17,6 +17,8 @@ pub(crate) struct Placement {
     pub(crate) group_size: Value,
     /// How many clusters its status says that it selects. `None` if the status cannot be relied on.
     selected: Option<u64>,
+    /// What its controller finds wrong with it.
+    pub(crate) misconfigured: Option<String>,
 }
 
 /// What is cached of a PlacementDecision.
@@ -33,16 +35,18 @@ impl Placement {
     pub(crate) fn of(raw: &RawObject) -> Option<Self> {
         let object: Value = raw.parse().ok()?;
         let status = &object["status"];
-        let is_misconfigured = json::items(&status["conditions"])
+        let misconfigured = json::items(&status["conditions"])
             .iter()
-            .any(|it| it["type"] == "PlacementMisconfigured" && it["status"] == "True");
+            .find(|it| it["type"] == "PlacementMisconfigured" && it["status"] == "True")
+            .map(|it| json::text(&it["message"]).to_owned());
         // While a Placement is deleted, its decisions go one by one.
         let is_reliable =
-            !status.is_null() && !is_misconfigured && object["metadata"]["deletionTimestamp"].is_null();
+            !status.is_null() && misconfigured.is_none() && object["metadata"]["deletionTimestamp"].is_null();
         Some(Self {
             group_size: object["spec"]["decisionStrategy"]["groupStrategy"]["clustersPerDecisionGroup"]
                 .clone(),
             selected: is_reliable.then(|| status["numberOfSelectedClusters"].as_u64().unwrap_or(0)),
+            misconfigured,
         })
     }
 }

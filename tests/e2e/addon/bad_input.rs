@@ -138,3 +138,55 @@ fn a_missing_placement_stops_only_itself() {
         },
     );
 }
+
+#[test]
+fn a_misspelt_kind_is_named_and_changes_nothing() {
+    let addon = Addon::new();
+    addon.install(&["c1"]);
+    let (work, right) =
+        (addon.work("c1").get(), [addon.template_reference(), addon.config_reference("default")]);
+    for (index, typo) in [
+        (0, json!({"resource": "addontemplate"})),
+        (1, json!({"resource": "AddOnDeploymentConfigs"})),
+        (0, json!({"group": ""})),
+    ] {
+        let mut configs = right.clone();
+        configs[index] = configs[index].with(typo);
+        addon.management().edit(json!({"spec": {"defaultConfigs": configs}}));
+        let named = format!("group {} and resource {}", configs[index]["group"], configs[index]["resource"]);
+        addon.until_progress("all", State("Progressing", "False", "InvalidConfigKind"), &named);
+        assert_untouched(&addon, &work);
+    }
+    addon.management().until_warning("InvalidConfigKind");
+    addon.management().edit(json!({"spec": {"defaultConfigs": right}}));
+    addon.until_progress("all", COMPLETED, "1/1");
+    assert_untouched(&addon, &work);
+}
+
+#[test]
+fn a_misconfigured_placement_is_reported_and_uninstalls_nothing() {
+    let addon = Addon::new();
+    addon.install(&["c1"]);
+    let work = addon.work("c1").get();
+    let condition = json!({
+        "type": "PlacementMisconfigured", "status": "True", "reason": "Misconfigured", "message": "bad selector",
+        "lastTransitionTime": "2020-01-01T00:00:00Z",
+    });
+    set_status(&addon.placement("all"), json!({"conditions": [condition]}));
+    addon.until_progress("all", State("Progressing", "False", "PlacementMisconfigured"), "bad selector");
+    addon.management().until_warning("bad selector");
+    addon.place("all", &[]);
+    addon.outlast_grace_period();
+    assert_untouched(&addon, &work);
+}
+
+#[test]
+fn a_missing_config_is_named_even_if_it_is_not_the_first() {
+    let addon = Addon::new();
+    addon.install(&["c1"]);
+    let configs = ["default", "absent"].map(|name| addon.config_reference(name));
+    addon.on("c1").edit(json!({"spec": {"configs": configs}}));
+    addon.on("c1").until_warning("absent");
+    create(&addon.config("absent", "unused"));
+    addon.finish("c1", "v1");
+}

@@ -119,10 +119,34 @@ fn a_hook_waits_for_its_config_rather_than_run_with_defaults() {
 
     addon.place("all", &[]);
     addon.on("c1").until_state(RUNNING);
+    addon.on("c1").until_warning("cannot be rendered");
     addon.settle();
     assert!(!hook_work.exists());
 
     create(&config);
     report(&hook_work.until_present(), Report::Healthy);
     addon.on("c1").until_gone();
+}
+
+#[test]
+fn a_foreground_deletion_runs_the_hook_once_and_ends() {
+    let addon = Addon::new();
+    install_with_hook(&addon, &["c1"], job());
+    let (work, hook_work) = (addon.work("c1"), addon.work_named("c1", "pre-delete"));
+    work.hold();
+    let path = hub().client().resource_of(&addon.definition()).path_of(&addon.name).unwrap();
+    hub()
+        .client()
+        .request("DELETE", &path, "application/json", &json!({"propagationPolicy": "Foreground"}))
+        .unwrap();
+    work.until("is being deleted", |work| work.is_terminating());
+    let mark = addon.mark();
+    addon.settle();
+    assert!(addon.requests(mark).iter().all(|request| request.verb != "create"));
+
+    work.let_go();
+    report(&hook_work.until_present(), Report::Healthy);
+    for object in [addon.on("c1"), addon.management(), work, hook_work] {
+        object.until_gone();
+    }
 }

@@ -214,7 +214,7 @@ fn what_another_manager_left_unmirrored_and_untolerated_changes_only_with_a_roll
     });
     let ours = render(&addon, &[workload("Deployment", "d").with_pod_spec(init.clone())], config);
     addon.stop_manager();
-    let theirs = manifests(&ours)[0].with_pod_spec(init.with(json!({"tolerations": null})));
+    let theirs = manifests(&ours)[0].with_pod_spec(init).with_pod_spec(json!({"tolerations": null}));
     let theirs = addon.work("c1").edit(json!({"spec": {"workload": {"manifests": [theirs]}}}));
     assert_ne!(theirs["spec"], ours["spec"]);
 

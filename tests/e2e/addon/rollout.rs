@@ -359,3 +359,27 @@ fn a_failure_after_completion_is_an_event_on_the_add_on() {
     addon.management().until_warning("ClusterFailed");
     addon.management().until_warning(&addon.cluster("c2"));
 }
+
+#[test]
+fn a_revert_keeps_to_the_window_and_completes_only_once_it_is_applied() {
+    let addon = Addon::new();
+    roll(&addon, &[("", &["c1", "c2"])], json!({"type": "All"}));
+    assert_reached(&addon, "v2", &["c1", "c2"]);
+    addon.roll_by(progressive(json!({"maxConcurrency": 1})));
+    addon.change_to("v1");
+    assert_reached(&addon, "v1", &["c1"]);
+    addon.until_progress("all", PROGRESSING, "1/2");
+    addon.complete("c1");
+    addon.finish("c2", "v1");
+    addon.until_progress("all", COMPLETED, "2/2");
+}
+
+#[test]
+fn settings_that_have_no_effect_are_named() {
+    let addon = Addon::new();
+    addon.install(&["c1"]);
+    addon.roll_by(json!({"progressive": canary_first()}));
+    addon.management().until_warning("its type is All");
+    addon.roll_by(progressive(canary_first()));
+    addon.management().until_warning("there is no decision group");
+}

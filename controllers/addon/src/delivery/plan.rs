@@ -118,6 +118,10 @@ impl<'a> Pass<'a> {
             }
             _ => {}
         }
+        // The garbage collector would delete a new work at once. Hooks run when it has finished.
+        if self.finalizers.iter().any(|finalizer| finalizer == "foregroundDeletion") {
+            self.steps.retain(|step| !matches!(step, Step::Create(wanted) if wanted.owner.is_some()));
+        }
         // An object that changes works is in the new one before it leaves the old.
         self.steps.sort_by_key(|step| match step {
             Step::Create(_) => 0,

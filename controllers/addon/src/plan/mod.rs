@@ -30,6 +30,10 @@ impl Base {
         Arc::new(Self { marks: configs::marks(&configs), digest: digest(&configs), configs })
     }
 
+    pub(crate) fn mistake(&self) -> Option<String> {
+        self.configs.iter().find_map(|config| config.id.mistake())
+    }
+
     fn is_had_by(&self, install: &Summary) -> bool {
         if install.own.is_empty() {
             return configs::has_all(&install.has, &self.marks);
@@ -89,6 +93,20 @@ impl Placed<'_> {
         self.placement.as_ref().is_some_and(|placement| self.selection.is_complete(placement))
     }
 
+    /// Such a mistake lets a change past the canaries, yet the API allows it.
+    fn ignored(&self, strategy: &Strategy) -> Option<String> {
+        let written = &self.spec.rollout_strategy;
+        if strategy.pace == Pace::All
+            && (written.progressive.is_some() || written.progressive_per_group.is_some())
+        {
+            return Some("its type is All, so the progressive settings have no effect".to_owned());
+        }
+        let mut names =
+            strategy.canaries.iter().map(|group| &group.group_name).filter(|name| !name.is_empty());
+        let unknown = names.find(|name| !self.selection.group_names.values().any(|known| known == *name))?;
+        self.is_complete().then(|| format!("there is no decision group {unknown:?}, so nothing waits for it"))
+    }
+
     /// The error is a condition's reason and message.
     fn strategy(&self) -> Result<Strategy, (&'static str, String)> {
         let Some(placement) = &self.placement else {
@@ -100,6 +118,12 @@ impl Placed<'_> {
                 ),
             ));
         };
+        if let Some(why) = &placement.misconfigured {
+            return Err(("PlacementMisconfigured", format!("the Placement is misconfigured: {why}")));
+        }
+        if let Some(mistake) = self.base.mistake() {
+            return Err(("InvalidConfigKind", mistake));
+        }
         if let Some(invalid) = &self.selection.invalid {
             return Err(("InvalidDecisions", invalid.clone()));
         }
@@ -131,6 +155,10 @@ pub(crate) struct Report {
     pub(crate) waits_for: Option<String>,
     /// The first cluster that has failed since it completed.
     pub(crate) relapsed: Option<String>,
+    /// Clusters wait only because the decisions do not add up.
+    pub(crate) lacks_decisions: bool,
+    /// A part of the strategy that has no effect.
+    pub(crate) ignored: Option<String>,
 }
 
 #[derive(Default)]
@@ -162,7 +190,7 @@ impl Fleet<'_> {
             self.roll_out(placed, &members, &mut plan);
         }
 
-        let is_certain = placements.iter().all(Placed::is_complete);
+        let is_certain = placements.iter().all(Placed::is_complete) && self.defaults.mistake().is_none();
         for (&cluster, install) in
             self.installs.iter().filter(|(cluster, _)| !winners.contains_key(**cluster))
         {
@@ -222,7 +250,9 @@ impl Fleet<'_> {
     fn roll_out(&self, placed: &Placed<'_>, clusters: &[(&str, i32)], plan: &mut Plan) {
         let (selected, selection) = (placed.selection.clusters.len(), &placed.selection);
         let states: Vec<_> = clusters.iter().map(|(cluster, _)| self.state(cluster, &placed.base)).collect();
+        let (mut lacks_decisions, mut ignored) = (false, None);
         let outcome = placed.strategy().map(|strategy| {
+            ignored = placed.ignored(&strategy);
             let member = |(&(_, group), &state): (&(&str, i32), &State)| {
                 let name = selection.group_names.get(&group).map_or("", String::as_str);
                 Member { group, is_canary: strategy.is_canary(group, name), state }
@@ -238,7 +268,7 @@ impl Fleet<'_> {
                 Pace::Window(_) | Pace::PerGroup => !placed.is_complete(),
             };
             for turn in decision.turns.iter_mut().filter(|turn| is_in_doubt && **turn == Turn::Admit) {
-                *turn = Turn::Wait;
+                (*turn, lacks_decisions) = (Turn::Wait, true);
                 decision.progressing -= 1;
             }
             decision
@@ -261,7 +291,15 @@ impl Fleet<'_> {
         }
         let recheck = outcome.as_ref().ok().and_then(|decision| decision.recheck);
         plan.recheck = plan.recheck.into_iter().chain(recheck).min();
-        plan.reports.push(Report { selected, members: clusters.len(), outcome, waits_for, relapsed });
+        plan.reports.push(Report {
+            selected,
+            members: clusters.len(),
+            outcome,
+            waits_for,
+            relapsed,
+            lacks_decisions,
+            ignored,
+        });
     }
 
     fn state(&self, cluster: &str, base: &Arc<Base>) -> State {
