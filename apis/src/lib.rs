@@ -3,4 +3,8 @@
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 pub mod addon;
+pub mod cluster_info;
+#[cfg(test)]
+mod comparison;
 pub mod resources;
+mod schema;

@@ -43,6 +43,24 @@ controllers:
     # A rollout counts a cluster as done only once the add-on is Available there, and all its pods are ready.
     requireAvailable: false
 
+  # Waits until the CRD of ManagedCluster exists. It serves the clusters whose name is in `watchNamespaces`.
+  cluster-info:
+    enabled: true
+    # Act on a CRD that something else installed. Stop stolostron's cluster info controller first.
+    takeOver: false
+    concurrency: 20
+    # How much JSON `status.nodeList` may take, from 1024 to 2097152. etcd's default limit is 1.5 MiB an object.
+    nodeListBytes: 1048576
+    # The order of OpenShift's update history: `version` or `newest-first`.
+    historyOrder: version
+    # NAME in the release's namespace, or NAMESPACE/NAME. Its `ca.crt` becomes `spec.loggingCA`.
+    loggingCaSecret: ocm-klusterlet-self-signed-secrets
+    # What exposes a log server on the managed clusters, each as NAMESPACE/NAME.
+    loggingIngress: ""
+    loggingService: ""
+    loggingRoute: ""
+    loggingPort: 443
+
   # Works on managed-resource's `targetKubeconfig` and `targetNamespaces`, even when that is disabled.
   garbage-collector:
     enabled: false
@@ -51,7 +69,7 @@ controllers:
     minimumAge: 10m
 
 # Namespaces whose objects the controllers serve. Empty: all. A list renders Roles instead of ClusterRoles,
-# except for `addon`.
+# except for `addon`, and for `cluster-info`'s access to ManagedClusters, namespaces and Events.
 watchNamespaces: []
 
 crds:
@@ -81,6 +99,11 @@ leaderElect:
   retryPeriod: 2s
   # Empty: the release's name.
   resourceName: ""
+
+# Managed clusters that the manager reaches through a Secret `fleetwright-kubeconfig`.
+remote:
+  probePeriod: 30s
+  timeout: 15s
 
 reconcileTimeout: 10m
 # The pod's grace period is this, plus `webhook.shutdownDelay`, plus 15 seconds.

@@ -1,12 +1,13 @@
 //! Puts the versions of each kind together.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceConversion, CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray,
-    ServiceReference, WebhookClientConfig, WebhookConversion,
+    CustomResourceConversion, CustomResourceDefinition, ServiceReference, WebhookClientConfig,
+    WebhookConversion,
 };
 use kube::CustomResourceExt;
 
 use super::{v1alpha1, v1beta1};
+use crate::schema;
 
 /// The CRDs of this group.
 pub fn crds() -> Vec<CustomResourceDefinition> {
@@ -23,8 +24,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         also_serving(v1beta1::AddOnDeploymentConfig::crd(), older_config),
         v1alpha1::AddOnTemplate::crd(),
     ];
-    let versions = crds.iter_mut().flat_map(|crd| &mut crd.spec.versions);
-    versions.filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut()).for_each(prune_nulls);
+    crds.iter_mut().for_each(schema::forbid_nulls);
     crds
 }
 
@@ -57,55 +57,10 @@ fn default_webhook() -> CustomResourceConversion {
     CustomResourceConversion { strategy: "Webhook".to_owned(), webhook: Some(webhook) }
 }
 
-/// The derive lets an `Option` be null. A stored null would escape its default and change spec hashes.
-fn prune_nulls(schema: &mut JSONSchemaProps) {
-    schema.nullable = None;
-    schema.properties.iter_mut().flat_map(|properties| properties.values_mut()).for_each(prune_nulls);
-    if let Some(JSONSchemaPropsOrArray::Schema(items)) = &mut schema.items {
-        prune_nulls(items);
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use std::{collections::BTreeSet, fs, path::Path};
-
-    use serde_json::Value;
-
     use super::*;
-
-    /// One line for each rule of a schema, without the prose.
-    fn rules(path: &str, schema: &Value, found: &mut BTreeSet<String>) {
-        for (key, value) in schema.as_object().unwrap() {
-            match key.as_str() {
-                "description" | "title" => {}
-                // Says again what x-kubernetes-int-or-string says.
-                "anyOf" if schema["x-kubernetes-int-or-string"] == true => {}
-                "properties" => (value.as_object().unwrap().iter())
-                    .filter(|(name, _)| !path.is_empty() || ["spec", "status"].contains(&name.as_str()))
-                    .for_each(|(name, field)| rules(&format!("{path}.{name}"), field, found)),
-                "items" | "additionalProperties" => rules(&format!("{path}[{key}]"), value, found),
-                "required" | "enum" | "x-kubernetes-validations" => found.extend(
-                    (value.as_array().unwrap().iter())
-                        .map(|item| format!("{path} {key} {}", item.get("rule").unwrap_or(item))),
-                ),
-                _ => drop(found.insert(format!("{path} {key} {value}"))),
-            }
-        }
-    }
-
-    fn behaviour(crd: &CustomResourceDefinition) -> BTreeSet<String> {
-        let names = &crd.spec.names;
-        let short_names = names.short_names.clone().unwrap_or_default();
-        let mut all = BTreeSet::from([format!("{} {} {short_names:?}", names.kind, crd.spec.scope)]);
-        for version in &crd.spec.versions {
-            let has_status = version.subresources.as_ref().is_some_and(|all| all.status.is_some());
-            let mut found = BTreeSet::from([format!(" served {}, status {has_status}", version.served)]);
-            rules("", &serde_json::to_value(&version.schema).unwrap()["openAPIV3Schema"], &mut found);
-            all.extend(found.iter().map(|rule| format!("{}{rule}", version.name)));
-        }
-        all
-    }
+    use crate::comparison;
 
     #[test]
     fn the_newest_version_is_stored_and_kinds_whose_versions_differ_have_a_webhook() {
@@ -120,18 +75,6 @@ mod tests {
 
     #[test]
     fn the_schemas_accept_default_and_keep_what_those_of_open_cluster_management_do() {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/upstream/ocm/v1.3.0");
-        let Ok(files) = fs::read_dir(folder) else { return };
-        let theirs: Vec<CustomResourceDefinition> = files
-            .map(|file| serde_saphyr::from_str(&fs::read_to_string(file.unwrap().path()).unwrap()).unwrap())
-            .collect();
-        for crd in crds() {
-            let ours = behaviour(&crd);
-            let theirs =
-                behaviour(theirs.iter().find(|other| other.metadata.name == crd.metadata.name).unwrap());
-            let (extra, missing): (Vec<_>, Vec<_>) =
-                (ours.difference(&theirs).collect(), theirs.difference(&ours).collect());
-            assert!(ours == theirs, "{}: extra {extra:#?}, missing {missing:#?}", crd.spec.names.kind);
-        }
+        comparison::assert_like_those_in("ocm/v1.3.0", &crds(), &[]);
     }
 }

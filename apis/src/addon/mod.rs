@@ -3,7 +3,6 @@
 mod conversion;
 mod crds;
 pub mod names;
-mod schema;
 pub mod v1alpha1;
 pub mod v1beta1;
 

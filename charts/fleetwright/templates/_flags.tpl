@@ -17,6 +17,8 @@ which the Deployment mounts at /etc/fleetwright/<flag>; the flag is the path of 
   "leader-elect-renew-deadline" $values.leaderElect.renewDeadline
   "leader-elect-retry-period" $values.leaderElect.retryPeriod
   "leader-elect-resource-name" $values.leaderElect.resourceName
+  "remote-probe-period" $values.remote.probePeriod
+  "remote-timeout" $values.remote.timeout
   "reconcile-timeout" $values.reconcileTimeout
   "shutdown-timeout" $values.shutdownTimeout
   "log-format" $values.log.format

@@ -4,9 +4,9 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::addon::{
+use crate::{
+    addon::v1beta1::{AddOnMeta, DefaultConfigReference, InstallProgression, InstallStrategy},
     schema,
-    v1beta1::{AddOnMeta, DefaultConfigReference, InstallProgression, InstallStrategy},
 };
 
 /// Which clusters get the add-on, and with which configs.

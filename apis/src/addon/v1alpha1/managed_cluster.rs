@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cluster_management::ConfigCoordinates;
-use crate::addon::{
+use crate::{
+    addon::v1beta1::{AddOnConfig, AddOnMeta, ConfigKind, ConfigSpecHash, HealthCheck, RelatedObject},
     schema,
-    v1beta1::{AddOnConfig, AddOnMeta, ConfigKind, ConfigSpecHash, HealthCheck, RelatedObject},
 };
 
 /// What is special about the add-on on this cluster.

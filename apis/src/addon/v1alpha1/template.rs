@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{managed_cluster::Subject, work::WorkSpec};
-use crate::addon::schema;
+use crate::schema;
 
 /// The agent, and its access to the hub.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

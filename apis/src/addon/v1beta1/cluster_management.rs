@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AddOnConfig, DefaultConfigReference, InstallConfigReference, RolloutStrategy};
-use crate::addon::schema;
+use crate::schema;
 
 /// Which clusters get the add-on, and with which configs.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

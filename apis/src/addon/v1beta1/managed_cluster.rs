@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AddOnConfig, AddOnMeta, ConfigKind, ConfigReference};
-use crate::addon::schema;
+use crate::schema;
 
 /// What is special about the add-on on this cluster.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -1,10 +1,13 @@
 //! The parts of the schemas that the Rust types do not give.
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray,
+};
 use schemars::{Schema, SchemaGenerator, json_schema, transform::transform_subschemas};
 
 /// Keeps only the defaults that are declared as `x-default`. The derive also makes one of every
 /// serde default, which the API server would fill in, and so change spec hashes.
-pub(super) fn declared_defaults(schema: &mut Schema) {
+pub fn declared_defaults(schema: &mut Schema) {
     schema.remove("default");
     if let Some(default) = schema.remove("x-default") {
         schema.insert("default".to_owned(), default);
@@ -12,8 +15,22 @@ pub(super) fn declared_defaults(schema: &mut Schema) {
     transform_subschemas(&mut declared_defaults, schema);
 }
 
+/// The derive lets an `Option` be null. A stored null would escape its default and change spec hashes.
+pub fn forbid_nulls(crd: &mut CustomResourceDefinition) {
+    let versions = crd.spec.versions.iter_mut();
+    versions.filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut()).for_each(prune_nulls);
+}
+
+fn prune_nulls(schema: &mut JSONSchemaProps) {
+    schema.nullable = None;
+    schema.properties.iter_mut().flat_map(|properties| properties.values_mut()).for_each(prune_nulls);
+    if let Some(JSONSchemaPropsOrArray::Schema(items)) = &mut schema.items {
+        prune_nulls(items);
+    }
+}
+
 /// Amounts by resource name, such as `cpu: 100m`.
-pub(super) fn quantities(_: &mut SchemaGenerator) -> Schema {
+pub fn quantities(_: &mut SchemaGenerator) -> Schema {
     let number = r"(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))";
     json_schema!({
         "type": "object",
@@ -25,7 +42,7 @@ pub(super) fn quantities(_: &mut SchemaGenerator) -> Schema {
 }
 
 /// Whole Kubernetes objects of any kind.
-pub(super) fn manifests(_: &mut SchemaGenerator) -> Schema {
+pub fn manifests(_: &mut SchemaGenerator) -> Schema {
     json_schema!({
         "type": "array",
         "items": {
@@ -37,7 +54,7 @@ pub(super) fn manifests(_: &mut SchemaGenerator) -> Schema {
 }
 
 /// The name of an object.
-pub(super) fn subdomain(_: &mut SchemaGenerator) -> Schema {
+pub fn subdomain(_: &mut SchemaGenerator) -> Schema {
     json_schema!({
         "type": "string",
         "minLength": 1,
@@ -47,7 +64,7 @@ pub(super) fn subdomain(_: &mut SchemaGenerator) -> Schema {
 }
 
 /// A signer's name: a domain, a slash and a path.
-pub(super) fn signer_name(_: &mut SchemaGenerator) -> Schema {
+pub fn signer_name(_: &mut SchemaGenerator) -> Schema {
     json_schema!({
         "type": "string",
         "minLength": 5,
@@ -57,19 +74,25 @@ pub(super) fn signer_name(_: &mut SchemaGenerator) -> Schema {
 }
 
 /// A number of clusters, or a percentage of them.
-pub(super) fn count_or_percentage(_: &mut SchemaGenerator) -> Schema {
+pub fn count_or_percentage(_: &mut SchemaGenerator) -> Schema {
     json_schema!({
         "x-kubernetes-int-or-string": true,
         "pattern": "^((100|[0-9]{1,2})%|[0-9]+)$",
     })
 }
 
-/// A list of Kubernetes' standard conditions.
-pub(super) fn conditions(_: &mut SchemaGenerator) -> Schema {
+/// A list of Kubernetes' standard conditions, merged by type.
+pub fn conditions(generator: &mut SchemaGenerator) -> Schema {
+    let mut schema = atomic_conditions(generator);
+    schema.insert("x-kubernetes-list-type".to_owned(), "map".into());
+    schema.insert("x-kubernetes-list-map-keys".to_owned(), ["type"].into());
+    schema
+}
+
+/// A list of Kubernetes' standard conditions that is replaced as a whole.
+pub fn atomic_conditions(_: &mut SchemaGenerator) -> Schema {
     json_schema!({
         "type": "array",
-        "x-kubernetes-list-type": "map",
-        "x-kubernetes-list-map-keys": ["type"],
         "items": {
             "type": "object",
             "required": ["lastTransitionTime", "message", "reason", "status", "type"],

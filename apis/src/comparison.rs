@@ -1,0 +1,56 @@
+//! Compares our CRDs with those of the projects that defined the APIs, where a copy is at hand.
+
+use std::{collections::BTreeSet, fs, path::Path};
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use serde_json::Value;
+
+/// Each of `crds` must have the rules of its namesake in `folder`, and besides them only `additions`.
+pub fn assert_like_those_in(folder: &str, crds: &[CustomResourceDefinition], additions: &[&str]) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/upstream").join(folder);
+    let Ok(files) = fs::read_dir(folder) else { return };
+    let theirs: Vec<CustomResourceDefinition> = files
+        .map(|file| serde_saphyr::from_str(&fs::read_to_string(file.unwrap().path()).unwrap()).unwrap())
+        .collect();
+    for crd in crds {
+        let ours = behaviour(crd);
+        let theirs = behaviour(theirs.iter().find(|other| other.metadata.name == crd.metadata.name).unwrap());
+        let (extra, missing): (Vec<_>, Vec<_>) =
+            (ours.difference(&theirs).collect(), theirs.difference(&ours).collect());
+        let kind = &crd.spec.names.kind;
+        assert!(extra == additions && missing.is_empty(), "{kind}: extra {extra:#?}, missing {missing:#?}");
+    }
+}
+
+/// One line for each rule of a schema, without the prose.
+fn rules(path: &str, schema: &Value, found: &mut BTreeSet<String>) {
+    for (key, value) in schema.as_object().unwrap() {
+        match key.as_str() {
+            "description" | "title" => {}
+            // Says again what x-kubernetes-int-or-string says.
+            "anyOf" if schema["x-kubernetes-int-or-string"] == true => {}
+            "properties" => (value.as_object().unwrap().iter())
+                .filter(|(name, _)| !path.is_empty() || ["spec", "status"].contains(&name.as_str()))
+                .for_each(|(name, field)| rules(&format!("{path}.{name}"), field, found)),
+            "items" | "additionalProperties" => rules(&format!("{path}[{key}]"), value, found),
+            "required" | "enum" | "x-kubernetes-validations" => found.extend(
+                (value.as_array().unwrap().iter())
+                    .map(|item| format!("{path} {key} {}", item.get("rule").unwrap_or(item))),
+            ),
+            _ => drop(found.insert(format!("{path} {key} {value}"))),
+        }
+    }
+}
+
+fn behaviour(crd: &CustomResourceDefinition) -> BTreeSet<String> {
+    let names = &crd.spec.names;
+    let short_names = names.short_names.clone().unwrap_or_default();
+    let mut all = BTreeSet::from([format!("{} {} {short_names:?}", names.kind, crd.spec.scope)]);
+    for version in &crd.spec.versions {
+        let has_status = version.subresources.as_ref().is_some_and(|all| all.status.is_some());
+        let mut found = BTreeSet::from([format!(" served {}, status {has_status}", version.served)]);
+        rules("", &serde_json::to_value(&version.schema).unwrap()["openAPIV3Schema"], &mut found);
+        all.extend(found.iter().map(|rule| format!("{}{rule}", version.name)));
+    }
+    all
+}
