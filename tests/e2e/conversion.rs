@@ -104,7 +104,10 @@ impl Hub {
     }
 
     fn instance_in(&self, namespace: String, prune_rule: impl Fn(&mut Value)) -> Instance {
-        let values = json!({"webhook": {"shutdownDelay": "0s"}, "controllers": {"managed-resource": {"enabled": false}}});
+        let values = json!({
+            "webhook": {"shutdownDelay": "0s"},
+            "controllers": {"managed-resource": {"enabled": false}, "cluster-info": {"enabled": false}},
+        });
         let Release { user, launch } = Release::install(self.plane, &namespace, "east", &values, prune_rule);
         let port = Port::claim().unwrap();
         let launch = launch.args([

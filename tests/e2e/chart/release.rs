@@ -90,8 +90,9 @@ impl Release {
     /// `helm install` or `helm upgrade`.
     pub fn deploy(&self, verb: &str, chart: &Path, values: &Value) -> Result<String> {
         let arguments = [verb, NAME, chart.to_str().unwrap(), "--namespace", &self.namespace, "--values=-"];
-        // Its CRDs and roles are cluster-wide, so only the tests that ask for `addon` get it.
-        let values = json!({"controllers": {"addon": {"enabled": false}}}).with(values.clone());
+        // These two have cluster-wide roles and CRDs, so only the tests that ask for them get them.
+        let off = json!({"addon": {"enabled": false}, "cluster-info": {"enabled": false}});
+        let values = json!({"controllers": off}).with(values.clone());
         self.cluster.helm().run_with_input(arguments, &values.to_string())
     }
 

@@ -37,6 +37,7 @@ fn every_flag_of_run_is_a_value() {
     let ours = |key: &str| format!("controllers.managed-resource.{key}");
     let collector = |key: &str| format!("controllers.garbage-collector.{key}");
     let addon = |key: &str| format!("controllers.addon.{key}");
+    let info = |key: &str| format!("controllers.cluster-info.{key}");
     let top = str::to_owned;
     let table = [
         (top("kubeconfig.secretName"), json!("hub"), "--kubeconfig=/etc/fleetwright/kubeconfig/kubeconfig"),
@@ -47,6 +48,8 @@ fn every_flag_of_run_is_a_value() {
         (top("leaderElect.renewDeadline"), json!("21s"), "--leader-elect-renew-deadline=21s"),
         (top("leaderElect.retryPeriod"), json!("3s"), "--leader-elect-retry-period=3s"),
         (top("leaderElect.resourceName"), json!("lock"), "--leader-elect-resource-name=lock"),
+        (top("remote.probePeriod"), json!("9s"), "--remote-probe-period=9s"),
+        (top("remote.timeout"), json!("8s"), "--remote-timeout=8s"),
         (top("reconcileTimeout"), json!("4m"), "--reconcile-timeout=4m"),
         (top("shutdownTimeout"), json!("6s"), "--shutdown-timeout=6s"),
         (top("log.format"), json!("text"), "--log-format=text"),
@@ -78,7 +81,19 @@ fn every_flag_of_run_is_a_value() {
         (addon("concurrency"), json!(7), "--addon-concurrency=7"),
         (addon("uninstallGracePeriod"), json!("0s"), "--addon-uninstall-grace-period=0s"),
         (addon("requireAvailable"), json!(true), "--addon-require-available=true"),
-        (collector("enabled"), json!(true), "--controllers=addon,garbage-collector,managed-resource"),
+        (info("concurrency"), json!(8), "--cluster-info-concurrency=8"),
+        (info("nodeListBytes"), json!(2_000_000), "--cluster-info-node-list-bytes=2000000"),
+        (info("historyOrder"), json!("newest-first"), "--cluster-info-history-order=newest-first"),
+        (info("loggingCaSecret"), json!("logs/ca"), "--cluster-info-logging-ca-secret=logs/ca"),
+        (info("loggingIngress"), json!("logs/a"), "--cluster-info-logging-ingress=logs/a"),
+        (info("loggingService"), json!("logs/b"), "--cluster-info-logging-service=logs/b"),
+        (info("loggingRoute"), json!("logs/c"), "--cluster-info-logging-route=logs/c"),
+        (info("loggingPort"), json!(4443), "--cluster-info-logging-port=4443"),
+        (
+            collector("enabled"),
+            json!(true),
+            "--controllers=addon,cluster-info,garbage-collector,managed-resource",
+        ),
         (collector("concurrency"), json!(9), "--garbage-collector-concurrency=9"),
         (collector("syncPeriod"), json!("2h"), "--garbage-collector-sync-period=2h"),
         (collector("minimumAge"), json!("3h"), "--garbage-collector-minimum-age=3h"),
@@ -240,11 +255,13 @@ fn typos_and_contradictions_are_refused_by_name() {
         ("controllers.managed-resource.clusterID", json!("a"), "clusterID"),
         ("controllers.managed-resource.enabled", json!("false"), "enabled"),
         ("controllers.garbage-collector.syncPeriod", json!("1d"), "syncPeriod"),
+        ("controllers.cluster-info.nodeListBytes", json!(3_000_000), "nodeListBytes"),
+        ("controllers.cluster-info.loggingRoute", json!("no-namespace"), "loggingRoute"),
         ("metrics.serviceMonitor.enable", json!(true), "enable"),
         ("watchNamespaces", json!(["a,b"]), "watchNamespaces"),
         (
             "controllers",
-            json!({"managed-resource": {"enabled": false}, "addon": {"enabled": false}}),
+            json!({"managed-resource": {"enabled": false}, "addon": {"enabled": false}, "cluster-info": {"enabled": false}}),
             "no controller is enabled",
         ),
         ("leaderElect.enabled", json!(false), "set replicas=1"),

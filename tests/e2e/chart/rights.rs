@@ -47,11 +47,14 @@ fn only_enabled_controllers_have_roles() {
         components.dedup();
         components
     };
-    assert_eq!(components(json!({})), ["addon", "managed-resource", "manager"]);
+    assert_eq!(components(json!({})), ["addon", "cluster-info", "managed-resource", "manager"]);
     assert_eq!(
-        components(
-            json!({"managed-resource": {"enabled": false}, "addon": {"enabled": false}, "garbage-collector": {"enabled": true}})
-        ),
+        components(json!({
+            "managed-resource": {"enabled": false},
+            "addon": {"enabled": false},
+            "cluster-info": {"enabled": false},
+            "garbage-collector": {"enabled": true},
+        })),
         ["garbage-collector", "manager"]
     );
 }
@@ -135,4 +138,22 @@ fn the_addon_controller_may_change_only_the_crds_that_it_converts() {
     assert!(rights.allow("", &patch("managedclusteraddons")));
     assert!(!rights.allow("", &patch("addontemplates")));
     assert!(!rights.allow("", "list secrets"));
+}
+
+#[test]
+fn the_cluster_info_controller_may_read_only_kubeconfigs_in_watched_namespaces_and_its_ca() {
+    let [watched, logs] = [(); 2].map(|()| fresh_namespace(hub()));
+    let (rights, _) = Rights::of(json!({
+        "watchNamespaces": [watched],
+        "controllers": {
+            "managed-resource": {"enabled": false},
+            "cluster-info": {"enabled": true, "loggingCaSecret": format!("{logs}/ca")},
+        },
+    }));
+
+    assert!(rights.allow(&watched, "watch secrets fleetwright-kubeconfig"));
+    assert!(rights.allow(&logs, "watch secrets ca"));
+    assert!(!rights.allow(&watched, "list secrets"));
+    assert!(!rights.allow(&watched, "watch secrets ca"));
+    assert!(!rights.allow(&logs, "watch secrets fleetwright-kubeconfig"));
 }

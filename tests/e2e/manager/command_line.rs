@@ -13,7 +13,10 @@ fn output(arguments: &[&str]) -> String {
 #[test]
 fn a_bad_flag_is_one_line_that_names_it_and_the_fix() {
     for (flag, parts) in [
-        ("--controllers=*,-nope", &["--controllers", "managed-resource", "addon", "garbage-collector"][..]),
+        (
+            "--controllers=*,-nope",
+            &["--controllers", "managed-resource", "addon", "cluster-info", "garbage-collector"][..],
+        ),
         ("--controllers=-managed-resource", &["nothing to run"]),
         ("--take-over=nope", &["--take-over", "managed-resource"]),
         ("--leader-elekt", &["--leader-elekt", "--leader-elect"]),
@@ -27,6 +30,10 @@ fn a_bad_flag_is_one_line_that_names_it_and_the_fix() {
         ("--watch-namespaces=a,B\u{1b}[2J", &["--watch-namespaces", "lower-case"]),
         ("--managed-resource-concurrency=0", &["from 1"]),
         ("--managed-resource-class=a/b", &["--managed-resource-class", "finalizer"]),
+        ("--remote-timeout=15", &["--remote-timeout", "15s"]),
+        ("--cluster-info-node-list-bytes=3000000", &["--cluster-info-node-list-bytes", "2097152"]),
+        ("--cluster-info-history-order=oldest", &["--cluster-info-history-order", "newest-first"]),
+        ("--cluster-info-logging-route=logs", &["--cluster-info-logging-route", "NAMESPACE/NAME"]),
     ] {
         let line = failure_of(&Launch::bare(BINARY).args(["run", flag]));
         assert_mentions(&line, parts);
@@ -51,10 +58,10 @@ fn crds_prints_those_of_the_enabled_controllers() {
     let file =
         std::fs::read_to_string(repository("crds/resources/resources.gardener.cloud_managedresources.yaml"));
     assert_eq!(
-        parse_yaml(&output(&["crds", "--controllers=*,-addon"])).unwrap(),
+        parse_yaml(&output(&["crds", "--controllers=*,-addon,-cluster-info"])).unwrap(),
         parse_yaml(&file.unwrap()).unwrap()
     );
-    assert_eq!(parse_yaml(&output(&["crds"])).unwrap().len(), 5);
+    assert_eq!(parse_yaml(&output(&["crds"])).unwrap().len(), 6);
     assert_eq!(output(&["crds", "--controllers", "-managed-resource,garbage-collector"]), "");
 }
 

@@ -58,7 +58,11 @@ impl Site {
             values: json!({
                 "crds": {"install": false},
                 "webhook": {"shutdownDelay": "0s"},
-                "controllers": {"managed-resource": {"class": name}, "addon": {"enabled": false}},
+                "controllers": {
+                    "managed-resource": {"class": name},
+                    "addon": {"enabled": false},
+                    "cluster-info": {"enabled": false},
+                },
             }),
             name,
             flags: Vec::new(),

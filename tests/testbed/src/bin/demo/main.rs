@@ -3,6 +3,7 @@
 //! A signal during start-up or a story just kills this process, and the testbed's watchdogs clean up.
 
 mod addon;
+mod cluster_info;
 mod managed_resource;
 mod stage;
 
@@ -17,8 +18,8 @@ use nix::sys::signal::SigSet;
 
 use crate::stage::{Stage, quote};
 
-/// Each finds `examples/` applied and the manager running.
-const STORIES: &[fn(&Stage) -> Result<()>] = &[managed_resource::tell, addon::tell];
+/// Each finds the manager running, and the examples of `managed-resource` and `addon` applied.
+const STORIES: &[fn(&Stage) -> Result<()>] = &[managed_resource::tell, cluster_info::tell, addon::tell];
 
 /// Starts a local hub, runs the manager and shows it at work on examples/.
 #[derive(Parser)]
@@ -61,7 +62,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     let status = manager.stop()?;
     ensure!(status.success(), "the manager ended with {status}:\n{}", manager.process().log_tail());
     drop((manager, stage));
-    println!("\nThe manager and the hub have stopped, and their files are gone.");
+    println!("\nThe manager and both clusters have stopped, and their files are gone.");
     Ok(())
 }
 
@@ -74,7 +75,7 @@ fn start_hub() -> Result<Stage> {
     let hub = ControlPlane::start(&Options::with_controllers(controllers))?;
     println!("A real etcd and Kubernetes API server, at https://{}.", hub.admin().server);
     println!("There are no nodes and no kubelet, so no container ever runs.");
-    Ok(Stage { hub, makes_pods })
+    Ok(Stage { hub, managed: ControlPlane::start(&Options::default())?, makes_pods })
 }
 
 fn install_crds(stage: &Stage, binary: &Path) -> Result<()> {
@@ -114,7 +115,7 @@ fn start_manager(stage: &Stage, binary: &Path, webhook: &Port) -> Result<Manager
 
 fn tell_stories(stage: &Stage) -> Result<()> {
     stage::heading("Applying the examples");
-    stage.kubectl(&["apply", "-R", "-f", "examples/"])?;
+    stage.kubectl(&["apply", "-f", "examples/managed-resource/", "-f", "examples/addon/"])?;
     STORIES.iter().try_for_each(|tell| tell(stage))
 }
 
@@ -130,6 +131,8 @@ fn stay_up(stage: &Stage, manager: &Manager) -> Result<()> {
     println!("  export PATH={}:\"$PATH\"  # for kubectl", word(kubectl.parent().unwrap_or(&kubectl)));
     println!("  kubectl get managedresources");
     println!("  kubectl get managedclusteraddons -A  # from here on, nobody answers their ManifestWorks");
+    println!("  kubectl get managedclusterinfos -A  # only bergen has a kubeconfig");
+    println!("  kubectl --kubeconfig {} delete node node-4  # on bergen", word(stage.managed.kubeconfig()));
     println!("  tail -f {}  # the manager's log", word(manager.process().log_path()));
     println!("  curl http://{}/metrics", manager.address("metrics")?);
     println!("\nCtrl-C stops everything.");

@@ -7,6 +7,8 @@ use fleetwright_testbed::{ControlPlane, Outcome, PATIENCE, Resource, wait_until}
 
 pub struct Stage {
     pub hub: ControlPlane,
+    /// A second cluster, for the hub to reach.
+    pub managed: ControlPlane,
     /// Whether kube-controller-manager runs, and so whether a Deployment gets Pods.
     pub makes_pods: bool,
 }
@@ -18,7 +20,13 @@ impl Stage {
         self.hub.kubectl().run(arguments).inspect(|text| output(text))
     }
 
-    /// The same, for `input` that the command `source` has printed.
+    /// The same on the managed cluster.
+    pub fn managed_kubectl(&self, arguments: &[&str]) -> Result<String> {
+        prompt(&format!("{}  # on the managed cluster", command_line(arguments)));
+        self.managed.kubectl().run(arguments).inspect(|text| output(text))
+    }
+
+    /// The same on the hub, for `input` that the command `source` has printed.
     pub fn pipe_to_kubectl(&self, source: &str, input: &str, arguments: &[&str]) -> Result<String> {
         prompt(&format!("{source} | {}", command_line(arguments)));
         self.hub.kubectl().run_with_input(arguments, input).inspect(|text| output(text))
