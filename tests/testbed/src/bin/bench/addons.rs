@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
-use std::thread::{scope, sleep};
+use std::thread::scope;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -41,7 +41,7 @@ pub struct Settings {
 pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<()> {
     let (workload, prepare) =
         (format!("{} clusters", settings.clusters), &|| prepare(common, settings.clusters));
-    Contest { workload, controller: "addon", upstream, prepare }.run(
+    Contest { workload, controller: "addon", upstream: Some(upstream), prepare }.run(
         common,
         report,
         |plane, subject, meter| measure(plane.client(), subject, meter, settings, common.timeout),
@@ -103,15 +103,8 @@ fn measure(
     })?;
     meter.finish(start, subject.id()?, end)?;
 
-    let start = meter.start("At rest", Some(subject.id()?))?;
-    sleep(settings.quiet);
-    meter.finish(start, subject.id()?, Instant::now())?;
-
-    subject.stop()?;
-    let start = meter.start("After a restart", None)?;
-    subject.start()?;
-    sleep(settings.quiet);
-    meter.finish(start, subject.id()?, Instant::now()).map(drop)
+    meter.rest("At rest", subject, settings.quiet)?;
+    meter.restart(subject, settings.quiet)
 }
 
 /// Calls `change` on each add-on, and returns when all report Completed, with `expected` works

@@ -1,5 +1,6 @@
 //! A watch that can be waited on with a time limit.
 
+use std::collections::HashSet;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
@@ -52,6 +53,32 @@ impl Feed {
         }
         bail!("gave up after {timeout:?}; see --timeout")
     }
+
+    /// When `is_done` accepted `count` objects at once.
+    pub fn until_all(
+        &self,
+        count: usize,
+        timeout: Duration,
+        check: impl Fn() -> Result<()>,
+        is_done: impl Fn(&Value) -> bool,
+    ) -> Result<Instant> {
+        let mut done = HashSet::new();
+        let all_done = |object: &Value| {
+            let uid = object["metadata"]["uid"].to_string();
+            if is_done(object) {
+                done.insert(uid);
+            } else {
+                done.remove(&uid);
+            }
+            done.len() == count
+        };
+        self.until(timeout, check, all_done).with_context(|| format!("{} of {count} are done", done.len()))
+    }
+}
+
+pub fn has_condition(object: &Value, kind: &str, status: &str) -> bool {
+    let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.any(|condition| condition["type"] == kind && condition["status"] == status)
 }
 
 fn forward(

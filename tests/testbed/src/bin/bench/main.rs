@@ -5,6 +5,7 @@
 
 mod addons;
 mod bundles;
+mod cluster_info;
 mod feed;
 mod meter;
 mod procfs;
@@ -39,6 +40,8 @@ struct Arguments {
     bundles: bundles::Settings,
     #[command(flatten, next_help_heading = "Add-on workload")]
     addons: addons::Settings,
+    #[command(flatten, next_help_heading = "Cluster-info workload")]
+    cluster_info: cluster_info::Settings,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -47,6 +50,8 @@ enum Workload {
     Bundles,
     /// Three template add-ons on every cluster; upstream is OCM's `addon` binary
     Addons,
+    /// ManagedClusters, some of them collected from the hub; there is no upstream side
+    ClusterInfo,
 }
 
 /// What every workload reads.
@@ -101,6 +106,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     let outcome = match arguments.workload {
         Workload::Bundles => bundles::run(&arguments.common, &arguments.bundles, &mut report),
         Workload::Addons => addons::run(&arguments.common, &arguments.addons, &mut report),
+        Workload::ClusterInfo => cluster_info::run(&arguments.common, &arguments.cluster_info, &mut report),
     };
 
     // The phases before a failure are still worth reading.

@@ -1,13 +1,15 @@
 //! What a phase costs the subject, the control plane and the driver.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use fleetwright_testbed::{AuditMark, AuditedRequest, ControlPlane};
 
+use crate::procfs;
 use crate::report::{Cpu, Row};
-use crate::{procfs, subject};
+use crate::subject::{self, Subject};
 
 pub struct Meter<'a> {
     plane: &'a ControlPlane,
@@ -45,6 +47,24 @@ impl<'a> Meter<'a> {
             ..Row::default()
         };
         Ok(&mut self.finished.push_mut((row, start.mark, self.plane.audit().mark())).0)
+    }
+
+    /// Records a phase in which nothing changes.
+    pub fn rest(&mut self, phase: &str, subject: &Subject, window: Duration) -> Result<()> {
+        let start = self.start(phase, Some(subject.id()?))?;
+        sleep(window);
+        subject.check()?;
+        self.finish(start, subject.id()?, Instant::now()).map(drop)
+    }
+
+    /// Records the first `window` of a new process.
+    pub fn restart(&mut self, subject: &mut Subject, window: Duration) -> Result<()> {
+        subject.stop()?;
+        let start = self.start("After a restart", None)?;
+        subject.start()?;
+        sleep(window.saturating_sub(start.time.elapsed()));
+        subject.check()?;
+        self.finish(start, subject.id()?, Instant::now()).map(drop)
     }
 
     pub fn into_rows(self) -> Result<Vec<Row>> {

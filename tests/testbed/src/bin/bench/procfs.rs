@@ -22,6 +22,10 @@ pub fn peak_mebibytes(process: u32) -> Result<f64> {
     mebibytes(&format!("/proc/{process}/status"), "VmHWM")
 }
 
+pub fn resident_mebibytes(process: u32) -> Result<f64> {
+    mebibytes(&format!("/proc/{process}/status"), "VmRSS")
+}
+
 /// Whether every TCP socket that the process listens on is bound to 127.0.0.1.
 pub fn listens_on_loopback_only(process: u32) -> Result<bool> {
     const LISTENING: &str = "0A";

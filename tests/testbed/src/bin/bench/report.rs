@@ -37,10 +37,27 @@ pub struct Row {
     pub cpu_seconds: Cpu,
     /// Since the process began, not since the phase did.
     pub peak_mebibytes: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub growth: Option<Growth>,
     pub reads: usize,
     pub writes: usize,
     /// Every request, with the watches, Leases and Events that are neither reads nor writes.
     pub requests: BTreeMap<String, usize>,
+}
+
+/// The subject's resident memory around a phase that adds clusters.
+#[derive(Serialize)]
+pub struct Growth {
+    before_mebibytes: f64,
+    after_mebibytes: f64,
+    kibibytes_per_cluster: f64,
+}
+
+impl Growth {
+    pub fn new(before_mebibytes: f64, after_mebibytes: f64, clusters: usize) -> Self {
+        let kibibytes_per_cluster = (after_mebibytes - before_mebibytes) * 1024.0 / clusters as f64;
+        Self { before_mebibytes, after_mebibytes, kibibytes_per_cluster }
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -107,6 +124,7 @@ impl Report {
                 "--:|".repeat(8)
             );
             text.extend(phases.iter().map(Row::markdown));
+            text.extend(phases.iter().filter_map(describe_growth));
             if with_requests {
                 text.push('\n');
                 text.extend(phases.iter().map(list_requests));
@@ -114,6 +132,15 @@ impl Report {
         }
         text
     }
+}
+
+fn describe_growth(row: &Row) -> Option<String> {
+    let Row { phase, peak_mebibytes, .. } = row;
+    let Growth { before_mebibytes, after_mebibytes, kibibytes_per_cluster } = row.growth.as_ref()?;
+    Some(format!(
+        "\n{phase}: resident memory went from {before_mebibytes:.1} to {after_mebibytes:.1} MiB \
+         (peak {peak_mebibytes:.1}), or {kibibytes_per_cluster:.0} KiB per cluster.\n"
+    ))
 }
 
 fn list_requests(row: &Row) -> String {

@@ -31,11 +31,11 @@ impl Ports {
 /// Makes a subject, not yet started, for a control plane.
 pub type Recipe = fn(&ControlPlane, &Common) -> Result<Subject>;
 
-/// One workload, for our controller and its upstream.
+/// One workload, for our controller and its upstream, if it has one.
 pub struct Contest<'a> {
     pub workload: String,
     pub controller: &'static str,
-    pub upstream: Recipe,
+    pub upstream: Option<Recipe>,
     pub prepare: &'a dyn Fn() -> Result<ControlPlane>,
 }
 
@@ -47,8 +47,9 @@ impl Contest<'_> {
         report: &mut Report,
         measure: impl Fn(&ControlPlane, &mut Subject, &mut Meter) -> Result<()>,
     ) -> Result<()> {
-        let sides = [(&common.fleetwright, None), (&common.upstream, Some(self.upstream))];
-        for (_, upstream) in sides.iter().filter(|(binary, _)| binary.is_some()) {
+        let ours = common.fleetwright.as_ref().map(|_| None);
+        let theirs = common.upstream.as_ref().and(self.upstream).map(Some);
+        for upstream in ours.into_iter().chain(theirs) {
             let plane = (self.prepare)()?;
             let mut subject = match upstream {
                 Some(recipe) => recipe(&plane, common)?,

@@ -58,7 +58,8 @@ impl Settings {
 
 pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<()> {
     let (workload, prepare) = (format!("{} bundles", settings.bundles), &|| prepare(common, settings));
-    let contest = Contest { workload, controller: "managed-resource", upstream: upstream::subject, prepare };
+    let contest =
+        Contest { workload, controller: "managed-resource", upstream: Some(upstream::subject), prepare };
     if settings.phases.iter().any(|phase| *phase != Phase::Floor) {
         contest.run(common, report, |plane, subject, meter| {
             phases::run(plane, subject, meter, settings, common.timeout)

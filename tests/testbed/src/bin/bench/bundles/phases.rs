@@ -1,6 +1,6 @@
 //! What the subject is put through.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use fleetwright_testbed::{Client, ControlPlane, Resource};
 use serde_json::{Value, json};
 
 use super::{Phase, Settings, objects};
-use crate::feed::Feed;
+use crate::feed::{Feed, has_condition};
 use crate::meter::Meter;
 use crate::subject::Subject;
 use crate::workers::in_parallel;
@@ -39,13 +39,14 @@ pub fn run(
         trial.turn_healthy(meter)?;
     }
     if settings.wants_any(&[Phase::Rest]) {
-        trial.rest(meter, settings.rest)?;
+        meter.rest("At rest", trial.subject, settings.rest)?;
     }
     if settings.wants_any(&[Phase::Repair]) {
         trial.repair(meter)?;
     }
     if settings.wants_any(&[Phase::Restart]) {
-        trial.restart(meter, settings.restart)?;
+        meter.restart(trial.subject, settings.restart)?;
+        trial.check_that_it_works()?;
     }
     trial.check_that_all_objects_exist()
 }
@@ -69,13 +70,6 @@ impl Trial<'_> {
         })?;
         let end = self.await_all(&feed, "ResourcesHealthy")?;
         meter.finish(start, self.subject.id()?, end).map(drop)
-    }
-
-    fn rest(&self, meter: &mut Meter, window: Duration) -> Result<()> {
-        let start = meter.start("At rest", Some(self.subject.id()?))?;
-        sleep(window);
-        self.subject.check()?;
-        meter.finish(start, self.subject.id()?, Instant::now()).map(drop)
     }
 
     fn repair(&self, meter: &mut Meter) -> Result<()> {
@@ -106,17 +100,6 @@ impl Trial<'_> {
         Ok(repaired.with_context(|| format!("{name} was not repaired"))?.duration_since(sent).as_secs_f64())
     }
 
-    fn restart(&mut self, meter: &mut Meter, window: Duration) -> Result<()> {
-        self.subject.stop()?;
-        let start = meter.start("After a restart", None)?;
-        let end = Instant::now() + window;
-        self.subject.start()?;
-        sleep(end.saturating_duration_since(Instant::now()));
-        self.subject.check()?;
-        meter.finish(start, self.subject.id()?, Instant::now())?;
-        self.check_that_it_works()
-    }
-
     /// A process that never got to work would have the best figures of all.
     fn check_that_it_works(&self) -> Result<()> {
         let (config_maps, name) = (self.targets("v1", "ConfigMap"), objects::config_map_name(0, 1));
@@ -142,20 +125,9 @@ impl Trial<'_> {
 
     /// When every bundle had `condition` True at once.
     fn await_all(&self, feed: &Feed, condition: &str) -> Result<Instant> {
-        let mut reached = HashSet::new();
-        let all_reached = |bundle: &Value| {
-            let name = bundle["metadata"]["name"].to_string();
-            let mut conditions = bundle["status"]["conditions"].as_array().into_iter().flatten();
-            if conditions.any(|found| found["type"] == condition && found["status"] == "True") {
-                reached.insert(name);
-            } else {
-                reached.remove(&name);
-            }
-            reached.len() == self.bundles
-        };
-        feed.until(self.timeout, || self.subject.check(), all_reached).with_context(|| {
-            format!("only {} of {} bundles reached {condition}", reached.len(), self.bundles)
-        })
+        let has_reached = |bundle: &Value| has_condition(bundle, condition, "True");
+        feed.until_all(self.bundles, self.timeout, || self.subject.check(), has_reached)
+            .with_context(|| format!("not every bundle reached {condition}"))
     }
 
     fn targets(&self, api_version: &str, kind: &str) -> Resource {
