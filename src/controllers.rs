@@ -7,6 +7,7 @@ use fleetwright_runtime::controller::Definition;
 pub static ALL: &[Definition] = &[
     fleetwright_resources::MANAGED_RESOURCE,
     fleetwright_addon::ADDON,
+    fleetwright_cluster_info::CLUSTER_INFO,
     fleetwright_resources::GARBAGE_COLLECTOR,
 ];
 

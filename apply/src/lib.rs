@@ -13,7 +13,6 @@
 
 pub mod decode;
 mod drift;
-mod fight;
 mod fingerprint;
 pub mod health;
 mod identity;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use kube::Config;
+use tracing::Span;
 
 use crate::{
-    client::{ConfigError, Fence, Rest},
+    client::{ConfigError, Fence, Peer, Rest},
     discovery::Discovery,
     watch::Streams,
 };
@@ -22,12 +23,21 @@ struct Shared {
 
 impl Cluster {
     pub(crate) fn connect(config: &Config, fence: Option<Fence>) -> Result<Self, ConfigError> {
-        let rest = Rest::connect(config, fence)?;
-        Ok(Self(Arc::new(Shared {
-            discovery: Discovery::new(rest.clone()),
-            streams: Streams::default(),
-            rest,
-        })))
+        Ok(Self::new(Rest::connect(config, fence, Peer::Trusted)?, Span::none()))
+    }
+
+    /// What its watches log carries the caller's span.
+    pub(crate) fn connect_remote(config: &Config, fence: Fence) -> Result<Self, ConfigError> {
+        Ok(Self::new(Rest::connect(config, Some(fence), Peer::Remote)?, Span::current()))
+    }
+
+    fn new(rest: Rest, span: Span) -> Self {
+        Self(Arc::new(Shared { discovery: Discovery::new(rest.clone()), streams: Streams::new(span), rest }))
+    }
+
+    /// Whether both are clones of one.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// Its writes fail unless this replica leads.

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Weak},
     time::Duration,
 };
 
@@ -20,6 +20,8 @@ use crate::{
     events::Recorder,
     leader::Role,
     manager::{StartError, within},
+    options::RemoteOptions,
+    remote::{Kubeconfigs, Remotes},
     runner::{Queue, Reconciler, Runner},
     watch::Progress,
 };
@@ -86,12 +88,29 @@ pub struct Hub {
     pub(crate) stop: CancellationToken,
     pub(crate) reconcile_timeout: Duration,
     pub(crate) others: Mutex<HashMap<PathBuf, Cluster>>,
+    pub(crate) remote: RemoteOptions,
+    pub(crate) remotes: Mutex<HashMap<Kubeconfigs, Weak<Remotes>>>,
 }
 
 impl Hub {
     /// Whether `--controllers` turns that one on.
     pub fn is_enabled(&self, controller: &str) -> bool {
         self.enabled.contains(&controller)
+    }
+
+    /// The clusters behind some Secrets. All who ask for the same ones share their connections and watches.
+    pub fn remotes(&self, kubeconfigs: Kubeconfigs) -> Arc<Remotes> {
+        let mut all = self.remotes.lock();
+        all.get(&kubeconfigs).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let remotes = Arc::new(Remotes::new(self, kubeconfigs.clone()));
+            all.insert(kubeconfigs, Arc::downgrade(&remotes));
+            remotes
+        })
+    }
+
+    /// How long a remote cluster may take to answer.
+    pub fn remote_timeout(&self) -> Duration {
+        self.remote.timeout
     }
 
     /// Another cluster, from a kubeconfig file that the operator named. All who name the same file share it.

@@ -5,7 +5,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIGroupList, APIResourceList};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -67,6 +67,13 @@ impl Discovery {
             }
         }
         Ok(None)
+    }
+
+    /// The API groups that the server offers now.
+    pub async fn groups(&self) -> Result<Vec<String>, ApiError> {
+        let served: Option<APIGroupList> = self.rest.get_path("/apis").await?;
+        let served = served.ok_or_else(|| ApiError::Invalid("the server has no /apis".to_owned()))?;
+        Ok(served.groups.into_iter().map(|group| group.name).collect())
     }
 
     /// Drops what is known of `group`, because one of its CRDs has changed.

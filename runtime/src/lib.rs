@@ -4,6 +4,7 @@
 //! manager ─┬─ servers    /metrics, /healthz, /readyz
 //!          ├─ webhook    TLS server and its certificates
 //!          ├─ conversion /convert, and pointing CRDs at it
+//!          ├─ remote     clusters behind kubeconfig Secrets
 //!          ├─ leader     Lease ──opens and closes──▶ client's fence
 //!          └─ controller ── watch (caches) ──keys──▶ runner ──▶ reconcile ──▶ client, events
 //! ```
@@ -17,16 +18,19 @@ pub mod conversion;
 pub mod discovery;
 pub mod duration;
 pub mod events;
+pub mod fight;
 mod key;
 mod leader;
 pub mod links;
 pub mod manager;
 pub mod metrics;
 pub mod options;
+pub mod remote;
 pub mod runner;
 mod servers;
 mod supervisor;
 pub mod text;
+pub mod verdict;
 pub mod watch;
 mod webhook;
 

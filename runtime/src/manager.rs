@@ -138,6 +138,8 @@ impl Manager {
             stop: stop.clone(),
             reconcile_timeout: options.reconcile_timeout,
             others: parking_lot::Mutex::default(),
+            remote: options.remote.clone(),
+            remotes: parking_lot::Mutex::default(),
         });
         let mut built = Vec::new();
         for Enabled { definition, .. } in &enabled {

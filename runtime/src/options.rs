@@ -8,7 +8,7 @@ use std::{
 
 use clap::{Arg, ArgAction, Args, builder::BoolishValueParser};
 
-use crate::duration;
+use crate::{Key, duration};
 
 /// How to run the manager.
 #[derive(Args, Clone, Debug)]
@@ -54,6 +54,21 @@ pub struct Options {
 
     #[command(flatten)]
     pub(crate) webhook: WebhookOptions,
+
+    #[command(flatten)]
+    pub(crate) remote: RemoteOptions,
+}
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Remote clusters")]
+pub(crate) struct RemoteOptions {
+    /// How often each is asked whether it is there, and the longest wait after a failure
+    #[arg(long = "remote-probe-period", value_name = "DURATION", default_value = "30s", value_parser = duration::parse_positive)]
+    pub(crate) probe_period: Duration,
+
+    /// How long one may take over that, or over a first list
+    #[arg(long = "remote-timeout", value_name = "DURATION", default_value = "15s", value_parser = duration::parse_positive)]
+    pub(crate) timeout: Duration,
 }
 
 #[derive(Args, Clone, Debug)]
@@ -201,6 +216,14 @@ fn object_name(text: &str) -> Result<String, String> {
     Some(text.to_owned())
         .filter(|text| text.len() <= 200 && text.split('.').all(is_dns_label))
         .ok_or_else(|| rule.to_owned())
+}
+
+/// The value of a flag that names an object as `NAMESPACE/NAME`, or as `NAME` with an empty namespace.
+pub fn object_key(text: &str) -> Result<Key, String> {
+    Ok(match text.trim().split_once('/') {
+        Some((namespace, name)) => Key::new(&namespace_name(namespace)?, &object_name(name)?),
+        None => Key::new("", &object_name(text.trim())?),
+    })
 }
 
 /// The value of a `--<controller>-concurrency` flag.

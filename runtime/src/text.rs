@@ -18,6 +18,12 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     one_line(&innermost.to_string(), 500)
 }
 
+/// Whether two messages differ in more than their numbers, which may be times or ports.
+pub fn differs_in_words(one: &str, other: &str) -> bool {
+    let is_kept = |c: &char| !c.is_ascii_digit();
+    !one.chars().filter(is_kept).eq(other.chars().filter(is_kept))
+}
+
 /// Lower-case hexadecimal, as checksums are written.
 pub fn hex(bytes: impl AsRef<[u8]>) -> String {
     bytes.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()

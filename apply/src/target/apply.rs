@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use fleetwright_runtime::{
     client::{ApiError, Write},
+    fight::Repairs,
     links::digest,
 };
 use kube::api::PropagationPolicy;
@@ -16,7 +17,6 @@ use super::{
 };
 use crate::{
     Equivalences, Manifest, drift,
-    fight::Repairs,
     fingerprint::Fingerprint,
     json::{self, annotation},
     merge::{self, Rules, Scaled},

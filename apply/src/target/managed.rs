@@ -5,12 +5,13 @@ use std::sync::Arc;
 use fleetwright_runtime::{
     Key,
     client::{ApiError, RawObject, Resource},
+    fight::Repairs,
     watch::{Tracked, Tracker, WriteTicket},
 };
 use serde_json::Value;
 
 use super::{KindWatch, Target, live::Live, reference};
-use crate::{ObjectRef, fight::Repairs, json, merge::Scaled};
+use crate::{ObjectRef, json, merge::Scaled};
 
 /// One object of one owner. It keeps that object watched.
 pub struct Managed {

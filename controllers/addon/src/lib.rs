@@ -29,7 +29,6 @@ mod rollout;
 mod shared;
 mod spec_hash;
 mod subject;
-mod verdict;
 
 use std::{sync::Arc, time::Duration};
 
@@ -39,6 +38,7 @@ use fleetwright_runtime::{
     duration,
     manager::StartError,
     options::{Switch, concurrency},
+    verdict,
 };
 use futures::{FutureExt, future::BoxFuture};
 

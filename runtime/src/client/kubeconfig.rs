@@ -74,7 +74,7 @@ fn read_merged(mut files: Vec<PathBuf>) -> Result<Kubeconfig, KubeconfigError> {
     files.iter().try_fold(Kubeconfig::default(), |merged, file| merged.merge(Kubeconfig::read_from(file)?))
 }
 
-fn explain(error: &KubeconfigError, contexts: &[String]) -> String {
+pub(crate) fn explain(error: &KubeconfigError, contexts: &[String]) -> String {
     match error {
         KubeconfigError::ReadConfig(cause, _) => format!("{cause}; check the path"),
         // The parser's own message quotes the file, credentials included.

@@ -3,6 +3,7 @@
 mod error;
 mod fence;
 mod kubeconfig;
+mod limit;
 mod raw;
 mod resource;
 mod rest;
@@ -11,8 +12,9 @@ mod stack;
 pub use error::ApiError;
 pub(crate) use fence::Fence;
 pub use kubeconfig::ConfigError;
-pub(crate) use kubeconfig::load_config;
+pub(crate) use kubeconfig::{explain as explain_kubeconfig, load_config};
 pub(crate) use raw::Fetched;
 pub use raw::RawObject;
 pub use resource::{Resource, split_api_version};
 pub use rest::{Query, Rest, Write};
+pub(crate) use stack::Peer;

@@ -14,7 +14,7 @@ use kube::{
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{ApiError, ConfigError, Fence, RawObject, Resource, stack};
+use super::{ApiError, ConfigError, Fence, Peer, RawObject, Resource, stack};
 use crate::{FIELD_MANAGER, Key};
 
 /// A little over the server's own limit, so that its better explanation usually wins.
@@ -59,6 +59,12 @@ impl Query {
         Self { fields: Some(selector.into()), ..self }
     }
 
+    /// Only those of one name, for which a role needs only that name.
+    pub fn named(self, name: &str) -> Self {
+        let escaped = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        self.fields(format!("metadata.name={escaped}"))
+    }
+
     /// Only their metadata.
     pub fn metadata_only(self) -> Self {
         Self { metadata_only: true, ..self }
@@ -66,8 +72,8 @@ impl Query {
 }
 
 impl Rest {
-    pub(crate) fn connect(config: &Config, fence: Option<Fence>) -> Result<Self, ConfigError> {
-        Ok(Self { client: stack::build(config, fence)? })
+    pub(crate) fn connect(config: &Config, fence: Option<Fence>, peer: Peer) -> Result<Self, ConfigError> {
+        Ok(Self { client: stack::build(config, fence, peer)? })
     }
 
     /// `None` if the object, or its kind, does not exist.

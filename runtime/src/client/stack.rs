@@ -1,12 +1,17 @@
 //! The HTTP stack under a client. kube's own has no TCP keepalive, User-Agent, metrics or fence.
 //!
-//! It stays on HTTP/1.1: hyper puts all HTTP/2 requests on one connection, where the server's
-//! limit on streams would let our watches starve every other request.
+//! The operator's clusters get HTTP/1.1: hyper puts all HTTP/2 requests on one connection, where the
+//! server's limit on streams would let our watches starve every other request. A remote cluster has
+//! few watches, and there are thousands of those clusters, so each gets that one connection.
 
-use std::{sync::LazyLock, time::Duration};
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
-use futures::FutureExt;
+use futures::{FutureExt, TryFutureExt};
 use http::{HeaderValue, Method, Request, Response, header::USER_AGENT};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector};
 use hyper_util::{
     client::legacy::{Client as HttpClient, connect::HttpConnector},
     rt::{TokioExecutor, TokioTimer},
@@ -18,7 +23,7 @@ use kube::{
 use prometheus::CounterVec;
 use tower::{BoxError, Service, ServiceBuilder, ServiceExt, service_fn};
 
-use super::{ConfigError, Fence, fence::Fenced};
+use super::{ConfigError, Fence, fence::Fenced, limit::Limited};
 use crate::{metrics, text::root_cause};
 
 static REQUESTS: LazyLock<CounterVec> = LazyLock::new(|| {
@@ -27,9 +32,18 @@ static REQUESTS: LazyLock<CounterVec> = LazyLock::new(|| {
 
 const AGENT: &str = concat!("fleetwright/", env!("CARGO_PKG_VERSION"));
 
+/// Whose server a client talks to.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Peer {
+    /// One that the operator named.
+    Trusted,
+    /// One of many, named in a Secret.
+    Remote,
+}
+
 /// With a fence, writes pass only while it is open, and a busy server is retried a few times.
 /// Without one, the caller decides both.
-pub(super) fn build(config: &Config, fence: Option<Fence>) -> Result<Client, ConfigError> {
+pub(super) fn build(config: &Config, fence: Option<Fence>, peer: Peer) -> Result<Client, ConfigError> {
     let failed = |error: BoxError| ConfigError::Client {
         server: config.cluster_url.to_string(),
         cause: root_cause(error.as_ref()),
@@ -43,28 +57,48 @@ pub(super) fn build(config: &Config, fence: Option<Fence>) -> Result<Client, Con
     // An error only means that it is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
 
-    let host = config.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
+    let host = match (peer, config.cluster_url.authority()) {
+        (Peer::Trusted, Some(authority)) => authority.to_string(),
+        _ => "remote".to_owned(),
+    };
     let namespace = config.default_namespace.clone();
     let client = if config.proxy_url.is_some() {
-        ClientBuilder::try_from(config).map(|builder| {
-            let proxied = builder.build();
-            let send = service_fn(move |request| {
-                let proxied = proxied.clone();
-                async move { proxied.send(request).await.map_err(BoxError::from) }
-            });
-            Client::new(ServiceBuilder::new().retry(retry).service(guard(send, fence, host)), namespace)
-        })
+        proxied(config).map(|send| finish(guard(send, fence, host), retry, peer, namespace))
     } else {
-        direct(&config).map(|send| {
-            Client::new(ServiceBuilder::new().retry(retry).service(guard(send, fence, host)), namespace)
-        })
+        direct(&config, peer).map(|send| finish(guard(send, fence, host), retry, peer, namespace))
     };
-    client.map_err(|error| failed(error.into()))
+    client.map_err(failed)
 }
 
 type Transport<B> = tower::util::BoxCloneService<Request<Body>, Response<B>, BoxError>;
 
-fn direct(config: &Config) -> kube::Result<Transport<hyper::body::Incoming>> {
+fn finish<B>(send: Transport<B>, retry: RetryPolicy, peer: Peer, namespace: String) -> Client
+where
+    B: hyper::body::Body<Data = bytes::Bytes, Error: Into<BoxError>> + Send + Unpin + 'static,
+{
+    let send = ServiceBuilder::new().retry(retry).service(send);
+    if peer == Peer::Trusted {
+        return Client::new(send, namespace);
+    }
+    let limited = service_fn(move |request: Request<Body>| {
+        let asks_to_watch = request.uri().query().is_some_and(|query| query.contains("watch=true"));
+        send.clone().oneshot(request).map_ok(move |response| {
+            let is_watch = asks_to_watch && response.status().is_success();
+            response.map(|body| Limited::new(body, is_watch))
+        })
+    });
+    Client::new(limited, namespace)
+}
+
+fn proxied(config: Config) -> Result<Transport<Body>, BoxError> {
+    let client = ClientBuilder::try_from(config)?.build();
+    Ok(Transport::new(service_fn(move |request| {
+        let client = client.clone();
+        async move { client.send(request).await.map_err(BoxError::from) }
+    })))
+}
+
+fn direct(config: &Config, peer: Peer) -> Result<Transport<hyper::body::Incoming>, BoxError> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -73,9 +107,16 @@ fn direct(config: &Config) -> kube::Result<Transport<hyper::body::Incoming>> {
     tcp.set_keepalive(Some(Duration::from_secs(30)));
     tcp.set_keepalive_interval(Some(Duration::from_secs(10)));
     tcp.set_keepalive_retries(Some(3));
-    let http = HttpClient::builder(TokioExecutor::new())
-        .pool_timer(TokioTimer::new())
-        .build::<_, Body>(config.rustls_https_connector_with_connector(tcp)?);
+    let mut builder = HttpClient::builder(TokioExecutor::new());
+    let connector = match peer {
+        Peer::Trusted => config.rustls_https_connector_with_connector(tcp)?,
+        Peer::Remote => {
+            // The pool would take a connection that carries only watches for idle, and open a second.
+            builder.pool_idle_timeout(None).pool_max_idle_per_host(2);
+            multiplexing(config, tcp)?
+        }
+    };
+    let http = builder.pool_timer(TokioTimer::new()).build::<_, Body>(connector);
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
@@ -83,6 +124,20 @@ fn direct(config: &Config) -> kube::Result<Transport<hyper::body::Incoming>> {
         .map_err(BoxError::from)
         .service(http);
     Ok(Transport::new(service))
+}
+
+/// kube's connector offers only HTTP/1.1.
+fn multiplexing(config: &Config, tcp: HttpConnector) -> Result<HttpsConnector<HttpConnector>, BoxError> {
+    let mut tls = config.rustls_client_config()?;
+    tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    // It connects seldom, and the table of sessions would take more memory than the connection.
+    tls.resumption = rustls::client::Resumption::disabled();
+    Ok(match config.tls_server_name.clone() {
+        Some(name) => {
+            HttpsConnector::new(tcp, tls, true, Arc::new(FixedServerNameResolver::new(name.try_into()?)))
+        }
+        None => (tcp, tls).into(),
+    })
 }
 
 /// Refuses writes while the fence is closed, and counts what is sent.
@@ -94,7 +149,7 @@ where
         + 'static,
     B: Send + 'static,
 {
-    let host: std::sync::Arc<str> = host.into();
+    let host: Arc<str> = host.into();
     Transport::new(service_fn(move |request: Request<Body>| {
         let (send, fence, host) = (send.clone(), fence.clone(), host.clone());
         async move {

@@ -112,7 +112,7 @@ impl Pointer {
         let changed = Arc::new(Notify::new());
         // A watch for each, because all CRDs in full would be many megabytes.
         let watch = |name: String| {
-            let (query, notify) = (Query::all().fields(format!("metadata.name={name}")), changed.clone());
+            let (query, notify) = (Query::all().named(&name), changed.clone());
             let source =
                 Source { cluster, resource: &Resource::crds(), namespaces: &Namespaces::all(), query };
             (name, Cache::new(&source, Crd::read, move |_| notify.notify_one()))

@@ -60,7 +60,7 @@ impl Elector {
         role: watch::Sender<Role>,
     ) -> Self {
         let resource = Resource::namespaced("coordination.k8s.io/v1", "Lease", "leases");
-        let query = Query::all().fields(format!("metadata.name={}", key.name()));
+        let query = Query::all().named(key.name());
         let source =
             Source { cluster, resource: &resource, namespaces: &Namespaces::only([key.namespace()]), query };
         let changed = Arc::new(Notify::new());

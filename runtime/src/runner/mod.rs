@@ -56,6 +56,9 @@ pub trait Reconciler: Send + Sync + 'static {
     /// This replica has become the leader, and another may have led since it last did.
     fn begin_term(&self) {}
 
+    /// This replica no longer leads, and its passes have been cancelled.
+    fn end_term(&self) {}
+
     /// A pass ended in a panic or ran out of time, and so could not report that itself.
     fn interrupted(&self, _key: &Key, _why: &str) {}
 }
@@ -89,6 +92,7 @@ impl Runner {
                 () = self.work(&reconciler, &mut passes) => return,
             }
             passes.shutdown().await;
+            reconciler.end_term();
             self.queue.requeue_running();
         }
     }

@@ -25,6 +25,16 @@ use crate::{
 /// Objects per page of a list. A page is held twice while it is read.
 pub(crate) const PAGE_SIZE: u32 = 200;
 
+/// A part of a cached value whose change is no news, such as its resource version. All are equal.
+#[derive(Clone, Debug, Default)]
+pub struct Aside<T>(pub T);
+
+impl<T> PartialEq for Aside<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 /// What to watch.
 pub struct Source<'a> {
     /// Where.

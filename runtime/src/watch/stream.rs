@@ -14,6 +14,7 @@ use kube::{
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
+use tracing::{Instrument, Span};
 
 use super::{PAGE_SIZE, Source};
 use crate::client::{ApiError, Fetched, Query, RawObject, Resource};
@@ -44,8 +45,16 @@ struct Id {
 }
 
 /// The running watches of one cluster.
-#[derive(Default)]
-pub(crate) struct Streams(Mutex<HashMap<Id, Weak<Subscription>>>);
+pub(crate) struct Streams {
+    running: Mutex<HashMap<Id, Weak<Subscription>>>,
+    span: Span,
+}
+
+impl Streams {
+    pub(crate) fn new(span: Span) -> Self {
+        Self { running: Mutex::default(), span }
+    }
+}
 
 /// Keeps one watch running.
 pub(super) struct Subscription {
@@ -61,14 +70,16 @@ struct Joining {
 }
 
 pub(super) fn subscribe(source: &Source<'_>, reader: Weak<dyn Reader>) -> Vec<Arc<Subscription>> {
-    let mut streams = source.cluster.streams().0.lock();
+    let Streams { running, span } = source.cluster.streams();
+    let mut streams = running.lock();
     streams.retain(|_, stream| stream.strong_count() > 0);
     let subscribe_to = |scope| {
         let id = Id { resource: source.resource.clone(), scope, query: source.query.clone() };
         let subscription = streams.get(&id).and_then(Weak::upgrade).unwrap_or_else(|| {
             let joining = Arc::<Joining>::default();
             let stream = Stream::new(source.cluster.rest().client.clone(), id.clone());
-            let task = AbortOnDropHandle::new(tokio::spawn(stream.run(joining.clone())));
+            let task =
+                AbortOnDropHandle::new(tokio::spawn(stream.run(joining.clone()).instrument(span.clone())));
             Arc::new(Subscription { joining, _task: task })
         });
         streams.insert(id, Arc::downgrade(&subscription));

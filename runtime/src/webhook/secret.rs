@@ -47,7 +47,7 @@ impl SharedCertificate {
                 }
                 None => vec![format!("{service}.{namespace}.svc"), format!("{service}.{namespace}"), service],
             };
-        let query = Query::all().fields(format!("metadata.name={}", key.name()));
+        let query = Query::all().named(key.name());
         let source = Source {
             cluster,
             resource: &Resource::secrets(),

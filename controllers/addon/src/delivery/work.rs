@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use fleetwright_apply::json::{items, text};
-use fleetwright_runtime::{FIELD_MANAGER, Key, client::RawObject, links::digest, text::one_line};
+use fleetwright_runtime::{
+    FIELD_MANAGER, Key, client::RawObject, links::digest, text::one_line, watch::Aside,
+};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -20,7 +22,7 @@ const MESSAGE_LIMIT: usize = 500;
 pub(super) struct Work {
     pub(super) key: Key,
     pub(super) uid: Box<str>,
-    pub(super) version: Version,
+    pub(super) version: Aside<Box<str>>,
     /// Its ManagedClusterAddOn, by its labels.
     pub(super) addon: Key,
     pub(super) role: Role,
@@ -38,16 +40,6 @@ pub(super) struct Work {
     pub(super) available: Option<Report>,
     /// Of its hooks if it is a hook work, and else of its workloads.
     pub(super) outcome: Outcome,
-}
-
-/// A resource version. All are equal, because a new one is no news by itself.
-#[derive(Debug)]
-pub(super) struct Version(pub(super) Box<str>);
-
-impl PartialEq for Version {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
 }
 
 /// One of the agent's conditions.
@@ -124,7 +116,7 @@ impl Work {
         let manifests = items(&spec["workload"]["manifests"]);
         Some(Self {
             uid: object.uid().into(),
-            version: Version(object.version().into()),
+            version: Aside(object.version().into()),
             owner: owner.map(|owner| digest(text(&owner["uid"]))),
             is_terminating: metadata.deletion_timestamp.is_some(),
             is_foreign: metadata.managed_fields.iter().any(Writer::is_foreign_author),

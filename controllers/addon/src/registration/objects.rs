@@ -11,7 +11,7 @@ use fleetwright_runtime::{
     client::{ApiError, Query, RawObject, Resource, Rest, Write},
     cluster::{Cluster, Namespaces},
     links::{Links, Topic, digest},
-    watch::{Cache, Cause, Progress, Source, Update},
+    watch::{Aside, Cache, Cause, Progress, Source, Update},
 };
 use serde_json::{Value, json};
 
@@ -47,17 +47,8 @@ struct Live {
     content: u64,
     /// Others have added metadata, which a write that is built from scratch would lose.
     has_additions: bool,
-    is_deleted: Deleted,
-}
-
-/// We have deleted it, and the watch has yet to say so. That is no part of its value.
-#[derive(Default)]
-struct Deleted(AtomicBool);
-
-impl PartialEq for Deleted {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
+    /// We have deleted it, and the watch has yet to say so.
+    is_deleted: Aside<AtomicBool>,
 }
 
 impl Live {
@@ -70,7 +61,7 @@ impl Live {
             version: raw.version().into(),
             role: digest(&object["roleRef"]),
             content: content(&object),
-            is_deleted: Deleted::default(),
+            is_deleted: Aside::default(),
             has_additions: entries(&metadata["labels"]).count() > 2
                 || !metadata["annotations"].is_null()
                 || !metadata["finalizers"].is_null()

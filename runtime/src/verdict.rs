@@ -1,23 +1,28 @@
 //! What a pass has to say about one condition.
 
-use fleetwright_runtime::text::one_line;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+
+use crate::text::one_line;
 
 const MESSAGE_LIMIT: usize = 2048;
 
 /// A condition without its time.
 #[derive(Clone, Debug, Eq, PartialEq)]
-pub(crate) struct Verdict {
-    pub(crate) kind: &'static str,
+pub struct Verdict {
+    /// Its type.
+    pub kind: &'static str,
     /// `True`, `False` or `Unknown`; empty to remove the condition.
-    pub(crate) status: &'static str,
-    pub(crate) reason: &'static str,
-    pub(crate) message: String,
+    pub status: &'static str,
+    /// In one word.
+    pub reason: &'static str,
+    /// One line.
+    pub message: String,
 }
 
 impl Verdict {
-    pub(crate) fn new(
+    /// Makes `message` one line of a bounded length.
+    pub fn new(
         kind: &'static str,
         status: &'static str,
         reason: &'static str,
@@ -26,12 +31,13 @@ impl Verdict {
         Self { kind, status, reason, message: one_line(message.as_ref(), MESSAGE_LIMIT) }
     }
 
-    pub(crate) fn remove(kind: &'static str) -> Self {
+    /// That there should be no such condition.
+    pub fn remove(kind: &'static str) -> Self {
         Self::new(kind, "", "", "")
     }
 
     /// Writes this into `conditions`, and says whether that changed anything.
-    pub(crate) fn set(&self, conditions: &mut Vec<Condition>, now: Timestamp) -> bool {
+    pub fn set(&self, conditions: &mut Vec<Condition>, now: Timestamp) -> bool {
         let position = conditions.iter().position(|condition| condition.type_ == self.kind);
         if self.status.is_empty() {
             return position.map(|position| conditions.remove(position)).is_some();
@@ -62,14 +68,16 @@ impl Verdict {
 }
 
 /// To the second, as a condition stores it.
-pub(crate) fn now() -> Timestamp {
+pub fn now() -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
 }
 
-pub(crate) fn find<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition> {
+/// The condition of that type.
+pub fn find<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition> {
     conditions.iter().find(|condition| condition.type_ == kind)
 }
 
-pub(crate) fn is_true(conditions: &[Condition], kind: &str) -> bool {
+/// Whether it is there, and True.
+pub fn is_true(conditions: &[Condition], kind: &str) -> bool {
     find(conditions, kind).is_some_and(|condition| condition.status == "True")
 }

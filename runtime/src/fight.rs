@@ -13,22 +13,24 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
 /// The recent repairs of one object.
 #[derive(Debug)]
-pub(crate) struct Repairs {
+pub struct Repairs {
     count: u32,
     next_allowed: Instant,
 }
 
 impl Repairs {
-    pub(crate) fn new(now: Instant) -> Self {
+    /// None yet.
+    pub fn new(now: Instant) -> Self {
         Self { count: 0, next_allowed: now }
     }
 
     /// How long the next repair must wait, if at all.
-    pub(crate) fn pause(&self, now: Instant) -> Option<Duration> {
+    pub fn pause(&self, now: Instant) -> Option<Duration> {
         (now < self.next_allowed).then(|| self.next_allowed - now)
     }
 
-    pub(crate) fn record(&mut self, now: Instant) {
+    /// Counts one.
+    pub fn record(&mut self, now: Instant) {
         self.count = if now > self.next_allowed + PEACE { 1 } else { self.count.saturating_add(1) };
         let pause = |excess| FIRST_PAUSE.saturating_mul(2u32.saturating_pow(excess)).min(LONGEST_PAUSE);
         self.next_allowed = now + self.count.checked_sub(FREE_REPAIRS).map_or(Duration::ZERO, pause);
