@@ -69,7 +69,7 @@ fn break_credential(stage: &Stage, collector: &Access) -> Result<()> {
     let events = wait("the failure is an Event", || {
         let description = stage.hub.kubectl().run(["describe", "managedclusterinfo", "-n", NAME, NAME])?;
         let events = description.find("Events:").map_or("", |start| &description[start..]);
-        ensure!(events.contains("SyncFailed") && events.contains("401"), "{description}");
+        ensure!(events.contains("SyncFailed") && events.contains("Unauthorized"), "{description}");
         Ok(events.to_owned())
     })?;
     prompt(&format!("kubectl describe managedclusterinfo -n {NAME} {NAME} | sed -n '/^Events:/,$p'"));
