@@ -94,8 +94,10 @@ impl Trial<'_> {
         self.await_both(
             feeds,
             count,
-            |info| has_condition(info, SYNCED, "True") && listed_nodes(info).len() == NODES,
-            |cluster| cluster["metadata"]["labels"]["cloud"] == "Amazon",
+            |info| {
+                has_condition(info, SYNCED, "True") && listed_nodes(info).len() == NODES && names_cloud(info)
+            },
+            names_cloud,
         )
     }
 
@@ -211,6 +213,10 @@ impl Trial<'_> {
             Ok(infos.max(clusters.context("not every ManagedCluster was updated")?))
         })
     }
+}
+
+fn names_cloud(object: &Value) -> bool {
+    object["metadata"]["labels"]["cloud"] == "Amazon"
 }
 
 fn listed_nodes(info: &Value) -> &[Value] {
