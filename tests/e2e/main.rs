@@ -2,6 +2,7 @@
 
 mod addon;
 mod chart;
+mod cluster_info;
 mod conversion;
 mod garbage_collector;
 mod managed_resource;

@@ -139,7 +139,13 @@ impl Client {
         Ok(Watch(BufReader::new(self.send("GET", path, JSON, &Value::Null)?.into_reader()).lines()))
     }
 
-    fn send(&self, method: &str, path: &str, content_type: &str, body: &Value) -> Result<Body, ApiError> {
+    pub(crate) fn send(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: &Value,
+    ) -> Result<Body, ApiError> {
         let mut url = format!("{}{path}", self.server);
         if matches!(method, "POST" | "PUT" | "PATCH") {
             let separator = if path.contains('?') { '&' } else { '?' };

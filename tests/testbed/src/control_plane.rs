@@ -172,6 +172,15 @@ impl ControlPlane {
         Ok(())
     }
 
+    /// Removes straight from etcd all objects in a folder of keys, such as `minions`.
+    pub fn uproot(&self, folder: &str) -> Result<()> {
+        let [key, end] = ['/', '0'].map(|last| BASE64_STANDARD.encode(format!("/registry/{folder}{last}")));
+        let etcd = agent_config().http_status_as_error(true).build().new_agent();
+        let url = format!("http://{}/v3/kv/deleterange", self.etcd_port.address());
+        etcd.post(url).send(json!({"key": key, "range_end": end}).to_string())?;
+        Ok(())
+    }
+
     /// A custom resource as etcd holds it, under a key as for [`Self::plant`].
     pub fn stored(&self, key: &str) -> Result<Value> {
         let etcd = agent_config().http_status_as_error(true).build().new_agent();

@@ -70,6 +70,12 @@ impl Authority {
         self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
     }
 
+    pub fn issue_expired_client(&self, user: &str) -> Result<Issued> {
+        let mut params = named(user, &[])?;
+        params.not_after = rcgen::date_time_ymd(2020, 1, 1);
+        self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
+    }
+
     fn issue(&self, mut params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Result<Issued> {
         params.extended_key_usages = vec![purpose];
         let key = KeyPair::generate()?;

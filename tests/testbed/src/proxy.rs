@@ -18,6 +18,7 @@ enum Mode {
 struct State {
     mode: Mode,
     sockets: Vec<Weak<TcpStream>>,
+    total: usize,
 }
 
 #[derive(Default)]
@@ -33,15 +34,26 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn start(upstream: SocketAddr) -> io::Result<Self> {
+        Self::listen(upstream, |_| Ok(()))
+    }
+
+    /// An HTTP proxy that leads every CONNECT to `upstream`, whatever host it asks for.
+    pub fn tunnel(upstream: SocketAddr) -> io::Result<Self> {
+        Self::listen(upstream, accept_connect)
+    }
+
+    fn listen(upstream: SocketAddr, greet: fn(&TcpStream) -> io::Result<()>) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let proxy = Self { address: listener.local_addr()?, shared: Arc::default() };
         let shared = proxy.shared.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
+                let greeted = greet(&client);
                 let mut state = shared.lock();
                 match state.mode {
                     Mode::Ended => return,
                     Mode::Cut => {}
+                    _ if greeted.is_err() => {}
                     // A client that cannot be connected just sees its connection close.
                     Mode::Open | Mode::Frozen => drop(connect(&shared, &mut state, client, upstream)),
                 }
@@ -52,6 +64,15 @@ impl Proxy {
 
     pub fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    pub fn open_connections(&self) -> usize {
+        self.shared.lock().sockets.iter().filter(|socket| socket.strong_count() > 0).count().div_ceil(2)
+    }
+
+    /// How many connections it has passed on so far.
+    pub fn total_connections(&self) -> usize {
+        self.shared.lock().total
     }
 
     /// Closes every connection, and each new one at once.
@@ -106,6 +127,16 @@ impl Shared {
     }
 }
 
+fn accept_connect(mut client: &TcpStream) -> io::Result<()> {
+    let mut head = Vec::new();
+    while !head.ends_with(b"\r\n\r\n") {
+        let mut byte = [0];
+        client.read_exact(&mut byte)?;
+        head.extend(byte);
+    }
+    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")
+}
+
 fn connect(
     shared: &Arc<Shared>,
     state: &mut State,
@@ -113,6 +144,7 @@ fn connect(
     upstream: SocketAddr,
 ) -> io::Result<()> {
     let (client, server) = (Arc::new(client), Arc::new(TcpStream::connect(upstream)?));
+    state.total += 1;
     for (from, to) in [(client.clone(), server.clone()), (server, client)] {
         from.set_nodelay(true)?;
         state.sockets.push(Arc::downgrade(&from));
