@@ -55,6 +55,11 @@ fn inline(mut kubeconfig: Kubeconfig) -> Result<Kubeconfig, String> {
             "it has {field}, but may run no program and read no file; give a token, or the fields that end in -data"
         ));
     }
+    // kube would panic on it.
+    let written = serde_json::to_value(&auth).unwrap_or_default();
+    if written["token"].as_str().is_some_and(|token| token.contains(char::is_control)) {
+        return Err("its token holds a line break or another control character; remove that".to_owned());
+    }
     server.cluster = Some(Cluster {
         server: place.server,
         certificate_authority_data: place.certificate_authority_data,
@@ -127,6 +132,7 @@ users:
             ("token: s3cret", "client-certificate: /c", "client-certificate"),
             ("token: s3cret", "client-key: /k", "client-key"),
             ("{server", "{certificate-authority: /ca, server", "certificate-authority"),
+            ("token: s3cret", r#"token: "s3cret\n""#, "line break"),
             ("https://", "http://", "https://HOST"),
             ("https://", "https://u:s3cret@", "https://HOST"),
             ("token: s3cret", "token: [s3cret", "malformed"),
