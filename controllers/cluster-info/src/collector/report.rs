@@ -87,6 +87,7 @@ impl Report {
             self.upgradeable = Some(openshift::upgradeable(cluster_version));
         }
         match (&facts.infrastructure, &facts.server_ca) {
+            _ if facts.cluster_version == Ok(Value::Null) => self.set(Field::ClientConfig, Value::Null),
             (Ok(infrastructure), Ok(ca)) if is_ocp && !ca.is_empty() => {
                 self.set(
                     Field::ClientConfig,
