@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use fleetwright_apply::json::items;
+use fleetwright_apply::json::{entries, items};
 use fleetwright_runtime::{
     Key,
     client::ApiError,
+    links::digest,
     runner::{Failure, Next},
     verdict,
 };
@@ -121,6 +122,10 @@ impl<'a> Pass<'a> {
             .unwrap_or_else(|| json!({}));
         (info["apiVersion"], info["kind"]) = (resource.api_version().into(), resource.kind().into());
         info["metadata"]["name"] = key.name().into();
+        // The server never tracks the writers of an object that was created without any field.
+        if info["spec"].is_null() {
+            info["spec"] = json!({});
+        }
         let created = caches.infos.create(key, &info).await;
         Ok(self.check("create its ManagedClusterInfo", created)?.as_ref().map(Info::read))
     }
@@ -136,7 +141,11 @@ impl<'a> Pass<'a> {
         let plan = |info: &Info, feed| plan::status(&self.cluster.object, info, feed, schema, verdict::now());
         let Some(patch) = plan(&info.object, feed) else { return Ok(()) };
         let before = verdict::find(&info.object.conditions, SYNCED).cloned();
-        let written = self.infos.patch(info, Part::InfoStatus, patch).await;
+        // An agent's types lack the count, so each of its reports drops it. That is no fight.
+        let is_recount =
+            !matches!(feed, Feed::Collector(_)) && entries(&patch).all(|(name, _)| name == "nodeCount");
+        let news = if is_recount { digest(info.object.digests) } else { 0 };
+        let written = self.infos.patch_after(news, info, Part::InfoStatus, patch).await;
         if let (Err(error), Feed::Collector(Some(_))) = (&written, feed)
             && matches!(error.code(), Some(400 | 403 | 413 | 422 | 500))
         {

@@ -85,7 +85,18 @@ impl<T: Slim + PartialEq + Send + Sync + 'static> Writer<'_, T> {
         part: Part,
         patch: Value,
     ) -> Result<Option<Duration>, ApiError> {
-        let (cluster, sent) = (Key::new("", self.key.name()), digest_without_times(&patch));
+        self.patch_after(0, stored, part, patch).await
+    }
+
+    /// The same patch after other `news`, which is a digest, is not taken for a repair.
+    pub(crate) async fn patch_after(
+        &self,
+        news: u64,
+        stored: &mut Versioned<T>,
+        part: Part,
+        patch: Value,
+    ) -> Result<Option<Duration>, ApiError> {
+        let (cluster, sent) = (Key::new("", self.key.name()), digest((news, digest_without_times(&patch))));
         if let Some((pause, is_reported)) = self.repeats.pause(&cluster, part, sent) {
             if !is_reported {
                 self.name_rival(part).await?;
