@@ -4,7 +4,7 @@ use fleetwright_testbed::{Authority, Port, Proxy};
 
 use super::harness::*;
 
-const TIMED_OUT: [&str; 4] = ["timed out", "timeout", "no answer", "within"];
+const TIMED_OUT: [&str; 1] = ["did not answer in time"];
 const REJECTED: [&str; 2] = ["unauthorized", "401"];
 
 /// A collected cluster with one node, and its Info.

@@ -1,6 +1,10 @@
 //! The node list of a collected cluster.
 
+use fleetwright_testbed::{PATIENCE, wait_until};
+
 use super::harness::*;
+
+const NODES: usize = 5000;
 
 fn aws_node(index: usize) -> Value {
     let labels = json!({
@@ -14,7 +18,7 @@ fn aws_node(index: usize) -> Value {
     node(&format!("ip-10-0-{index:04}.us-east-1.compute.internal"))
         .in_role("worker")
         .provided_by(&format!("aws:///us-east-1a/i-{index}"))
-        .with(json!({"metadata": {"labels": labels}}))
+        .with(json!({"metadata": {"labels": labels, "uid": format!("uid-{index}")}}))
 }
 
 #[test]
@@ -89,11 +93,10 @@ fn a_small_budget_lists_the_first_names_that_fit() {
 struct Planted<'a>(&'a Remote);
 
 impl<'a> Planted<'a> {
-    fn new(remote: &'a Remote, count: usize) -> Self {
+    fn new(remote: &'a Remote) -> Self {
         let planted = Self(remote);
-        for node in (0..count).map(aws_node) {
-            remote.plane.plant(&format!("minions/{}", node.name()), &node).unwrap();
-        }
+        let nodes = (0..NODES).map(aws_node).map(|node| (format!("minions/{}", node.name()), node));
+        remote.plane.plant_all(&Vec::from_iter(nodes)).unwrap();
         planted
     }
 }
@@ -102,9 +105,9 @@ impl Drop for Planted<'_> {
     fn drop(&mut self) {
         self.0.network.cut();
         self.0.plane.uproot("minions").unwrap();
-        eventually("the server's cache has no nodes", || {
-            items(&self.0.plane.client().get("/api/v1/nodes?resourceVersion=0").unwrap()["items"]).is_empty()
-        });
+        // The next test must not find them in the server's cache. That drops them in order.
+        let last = format!("/api/v1/nodes/{}?resourceVersion=0", aws_node(NODES - 1).name());
+        let _ = wait_until("they are gone", PATIENCE, || self.0.plane.client().get(&last).is_err());
     }
 }
 
@@ -112,7 +115,7 @@ impl Drop for Planted<'_> {
 fn five_thousand_nodes_fit_in_etcd_and_all_count() {
     let hub = Hub::shared();
     let remote = Remote::openshift(&hub);
-    let _nodes = Planted::new(&remote, 5000);
+    let _nodes = Planted::new(&remote);
     let cluster = hub.cluster("large");
     cluster.set_conditions(&[AVAILABLE]);
     cluster.connect(&remote.access());

@@ -39,8 +39,9 @@ fn a_settled_hub_gets_no_request_even_after_a_restart() {
         cluster.managed.label("cloud", "auto-detect");
         cluster.set_conditions(&[AVAILABLE]);
     }
-    offline.set_conditions(&[OFFLINE]);
     offline.connect(&remote.access());
+    offline.until_state(SYNCED);
+    offline.set_conditions(&[OFFLINE]);
     offline.until_state(NODES_OFFLINE);
     refused.connect(&remote.access().with_token("unknown"));
     left.store_kubeconfig("broken");

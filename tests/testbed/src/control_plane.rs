@@ -164,11 +164,22 @@ impl ControlPlane {
     /// Stores `object` straight in etcd under a key such as `secrets/<namespace>/<name>`. This is the
     /// only way to an object with a past `creationTimestamp`.
     pub fn plant(&self, key: &str, object: &Value) -> Result<()> {
-        let [key, value] =
-            [format!("/registry/{key}"), object.to_string()].map(|text| BASE64_STANDARD.encode(text));
+        self.plant_all(&[(key.to_owned(), object.clone())])
+    }
+
+    /// [`Self::plant`] for many keys and objects.
+    pub fn plant_all(&self, objects: &[(String, Value)]) -> Result<()> {
+        const PUTS_PER_TRANSACTION: usize = 128;
+        let put = |(key, object): &(String, Value)| {
+            let [key, value] =
+                [format!("/registry/{key}"), object.to_string()].map(|text| BASE64_STANDARD.encode(text));
+            json!({"request_put": {"key": key, "value": value}})
+        };
         let etcd = agent_config().http_status_as_error(true).build().new_agent();
-        let url = format!("http://{}/v3/kv/put", self.etcd_port.address());
-        etcd.post(url).send(json!({"key": key, "value": value}).to_string())?;
+        let url = format!("http://{}/v3/kv/txn", self.etcd_port.address());
+        for batch in objects.chunks(PUTS_PER_TRANSACTION) {
+            etcd.post(&url).send(json!({"success": Value::from_iter(batch.iter().map(put))}).to_string())?;
+        }
         Ok(())
     }
 

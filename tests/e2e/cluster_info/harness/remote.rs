@@ -119,7 +119,12 @@ impl Remote {
 
     #[track_caller]
     pub fn report(&self, manifest: &Value, status: Value) {
-        self.plane.client().resource_of(manifest).patch_status(manifest.name(), &status).unwrap();
+        // Not a merge patch, which would drop the nulls that a ClusterVersion requires.
+        let mut object = self.live(manifest).get();
+        for (field, value) in status.as_object().unwrap() {
+            object["status"][field] = value.clone();
+        }
+        self.plane.client().resource_of(manifest).replace_status(&object).unwrap();
     }
 
     /// Serves one more kind, until the end of the test.
