@@ -73,7 +73,8 @@ fn a_hung_or_slow_cluster_runs_into_the_deadline_and_recovers() {
     front.stall("/api/v1/nodes");
     cluster.connect(&access);
     cluster.until_failure(&TIMED_OUT);
-    front.restore();
+    // A late list is reported but left to run, since a large cluster may still finish it.
+    cluster.connect(&remote.access());
     cluster.until_state(SYNCED);
     assert_values_held(&cluster, &good);
 }
