@@ -8,12 +8,18 @@ use fleetwright_runtime::{
     controller::{Context, Controller, Hub},
     remote::{Kubeconfigs, MANAGED_CLUSTER_SECRET, Remotes},
     runner::{Failure, Next, Priority, Queue, Reconciler},
+    verdict,
 };
 use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 
 use crate::{
-    caches::Caches, collector::Collector, flags::Flags, objects::ManagedCluster, pass::Pass, plan::Feed,
+    caches::Caches,
+    collector::Collector,
+    flags::Flags,
+    objects::{ManagedCluster, NODE_LIST_COMPLETE},
+    pass::Pass,
+    plan::Feed,
     writer::Repeats,
 };
 
@@ -92,12 +98,18 @@ impl Inventory {
     async fn feed(&self, key: &Key, cluster: &ManagedCluster) -> Result<Feed, ApiError> {
         let secret = Key::new(key.name(), MANAGED_CLUSTER_SECRET);
         self.caches.kubeconfigs.progress().settled(key.name()).await?;
-        let feed = if self.caches.kubeconfigs.get(&secret).is_none() {
-            Feed::Nothing
-        } else if self.caches.has_agent(&self.hub, key.name()).await? {
+        let has_secret = self.caches.kubeconfigs.get(&secret).is_some();
+        let was_collected = || {
+            let info =
+                self.caches.infos.get(&Key::new(key.name(), key.name())).and_then(|info| info.unpack());
+            info.is_some_and(|info| verdict::find(&info.object.conditions, NODE_LIST_COMPLETE).is_some())
+        };
+        let feed = if (has_secret || was_collected()) && self.caches.has_agent(&self.hub, key.name()).await? {
             Feed::Agent
+        } else if !has_secret {
+            Feed::Nothing
         } else if cluster.is_offline() {
-            Feed::Collector(None)
+            Feed::Offline
         } else {
             let start = || {
                 let (queue, key) = (self.queue.clone(), key.clone());

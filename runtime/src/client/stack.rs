@@ -91,6 +91,10 @@ where
 }
 
 fn proxied(config: Config) -> Result<Transport<Body>, BoxError> {
+    // kube's own refusal would quote the URL, with its password.
+    if !config.proxy_url.as_ref().is_some_and(|url| matches!(url.scheme_str(), Some("http" | "https"))) {
+        return Err("the URL of its proxy must start with http:// or https://".into());
+    }
     let client = ClientBuilder::try_from(config)?.build();
     Ok(Transport::new(service_fn(move |request| {
         let client = client.clone();

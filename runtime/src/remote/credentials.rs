@@ -8,6 +8,8 @@ use kube::{
     config::{AuthInfo, Cluster, Context, KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
 
+use secrecy::ExposeSecret;
+
 use crate::client::explain_kubeconfig;
 
 /// The error says what is wrong, and quotes no credential.
@@ -55,10 +57,14 @@ fn inline(mut kubeconfig: Kubeconfig) -> Result<Kubeconfig, String> {
             "it has {field}, but may run no program and read no file; give a token, or the fields that end in -data"
         ));
     }
-    // kube would panic on it.
-    let written = serde_json::to_value(&auth).unwrap_or_default();
-    if written["token"].as_str().is_some_and(|token| token.contains(char::is_control)) {
-        return Err("its token holds a line break or another control character; remove that".to_owned());
+    // A template that inserts a token's file leaves its line break, on which kube would panic.
+    let token =
+        auth.token.as_ref().map(|token| token.expose_secret().trim()).filter(|token| !token.is_empty());
+    if token.is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
+        return Err("its token holds a space, a line break or a character that is not ASCII".to_owned());
+    }
+    if token.is_none() && !is_set(&auth.client_certificate_data) && !is_set(&auth.username) {
+        return Err("its user has no token and no client-certificate-data".to_owned());
     }
     server.cluster = Some(Cluster {
         server: place.server,
@@ -69,7 +75,7 @@ fn inline(mut kubeconfig: Kubeconfig) -> Result<Kubeconfig, String> {
         ..Cluster::default()
     });
     login.auth_info = Some(AuthInfo {
-        token: auth.token,
+        token: token.map(Into::into),
         username: auth.username,
         password: auth.password,
         client_certificate_data: auth.client_certificate_data,
@@ -116,11 +122,21 @@ users:
             format!("\u{feff}# saved on Windows\n---\n{PLAIN}").replace('\n', "\r\n"),
             format!("---\n---\n{PLAIN}---\n"),
             PLAIN.replace("current-context: a", "current-context: ''"),
+            PLAIN.replace("{token: s3cret}", "\n    token: |\n      s3cret"),
         ] {
             let config = read(text.as_bytes()).await.unwrap_or_else(|why| panic!("{why}: {text}"));
             assert_eq!(config.cluster_url, "https://127.0.0.1:1/k8s");
-            assert!(config.auth_info.token.is_some());
+            assert_eq!(config.auth_info.token.unwrap().expose_secret(), "s3cret");
         }
+    }
+
+    #[tokio::test]
+    async fn a_proxy_that_cannot_be_used_is_not_quoted() {
+        let text = PLAIN.replace("{server", "{proxy-url: 'socks5://me:s3cret@127.0.0.1:1', server");
+        let config = read(text.as_bytes()).await.unwrap();
+        let why =
+            crate::cluster::Cluster::connect_remote(&config, Default::default()).err().unwrap().to_string();
+        assert!(why.contains("proxy") && !why.contains("s3cret"), "{why}");
     }
 
     #[tokio::test]
@@ -132,10 +148,11 @@ users:
             ("token: s3cret", "client-certificate: /c", "client-certificate"),
             ("token: s3cret", "client-key: /k", "client-key"),
             ("{server", "{certificate-authority: /ca, server", "certificate-authority"),
-            ("token: s3cret", r#"token: "s3cret\n""#, "line break"),
             ("https://", "http://", "https://HOST"),
             ("https://", "https://u:s3cret@", "https://HOST"),
             ("token: s3cret", "token: [s3cret", "malformed"),
+            ("token: s3cret", "token: \"s3cret\\nmore\"", "line break"),
+            ("token: s3cret", "token: ''", "no token"),
             ("current-context: a", "current-context: b", "current-context"),
             ("user: u}", "user: v}", "no user \"v\""),
             (PLAIN, " \n", "empty"),

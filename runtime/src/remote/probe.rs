@@ -1,10 +1,12 @@
 //! Connects to one remote cluster, and keeps finding out whether it answers.
 
 use std::{
+    panic::AssertUnwindSafe,
     sync::{Arc, LazyLock},
     time::Duration,
 };
 
+use futures::FutureExt;
 use kube::Config;
 use prometheus::GaugeVec;
 use serde::Deserialize;
@@ -50,6 +52,11 @@ impl Prober {
                         Ok(config) => self.keep(&config).await,
                         Err(why) => self.fail(&self.unusable(&why)),
                     },
+                }
+            };
+            let serve = async {
+                if AssertUnwindSafe(serve).catch_unwind().await.is_err() {
+                    self.fail(&self.unusable("it caused a panic, which is a bug in fleetwright"));
                 }
                 std::future::pending().await
             };

@@ -76,6 +76,16 @@ fn an_offline_cluster_has_no_nodes_and_no_connection_until_it_is_back() {
 }
 
 #[test]
+fn a_cluster_that_is_offline_when_it_gets_its_secret_says_why_it_is_not_read() {
+    let hub = Hub::shared();
+    let cluster = hub.cluster("offline");
+    cluster.set_conditions(&[OFFLINE]);
+    cluster.until_state(OFFLINE);
+    cluster.store_kubeconfig("never read".to_owned());
+    cluster.until_state(NODES_OFFLINE);
+}
+
+#[test]
 fn a_small_budget_lists_the_first_names_that_fit() {
     let hub = Hub::alone();
     hub.restart_manager(&["--cluster-info-node-list-bytes=1024"]);

@@ -92,11 +92,20 @@ async fn collect(remote: &Remote, flags: &Flags, timeout: Duration, publish: &im
             }
             Link::Up { cluster, version } => {
                 kept.take_if(|reader| !reader.cluster().is(&cluster));
-                let reader = kept.get_or_insert_with(|| Reader::new(cluster, timeout));
-                if is_probed {
-                    Box::pin(reader.discover()).await;
-                }
-                let facts = Box::pin(facts::gather(reader, flags, &version)).await;
+                let reader = kept.get_or_insert_with(|| Reader::new(cluster.clone(), timeout));
+                let round = Box::pin(async {
+                    if is_probed {
+                        reader.discover().await;
+                    }
+                    facts::gather(reader, flags, &version).await
+                });
+                let mut ahead = link.clone();
+                let is_over =
+                    |link: &Link| !matches!(link, Link::Up { cluster: now, .. } if now.is(&cluster));
+                let facts = tokio::select! {
+                    facts = round => facts,
+                    Ok(()) = ahead.wait_for(is_over).map(|seen| seen.map(drop)) => continue,
+                };
                 let (errors, is_newly_in_doubt) = reader.end_round();
                 // If the whole cluster is away, a probe says so better than each read does.
                 if is_newly_in_doubt {

@@ -26,6 +26,8 @@ pub(super) struct Node {
     entry: Box<str>,
     worker_cores: i64,
     runs_control_plane: bool,
+    /// Its cloud's controller has yet to give it a `providerID`.
+    awaits_cloud: bool,
     architecture: Box<str>,
     /// Its `providerID`, up to the first colon.
     provider: Box<str>,
@@ -51,6 +53,7 @@ struct Metadata {
 struct Spec {
     #[serde(rename = "providerID")]
     provider_id: String,
+    taints: Vec<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -101,6 +104,10 @@ impl Node {
                 .filter(|_| is_worker(&metadata.labels))
                 .unwrap_or(0),
             runs_control_plane: has_role(&metadata.labels, &["master", "control-plane"]),
+            awaits_cloud: spec
+                .taints
+                .iter()
+                .any(|taint| taint["key"] == "node.cloudprovider.kubernetes.io/uninitialized"),
             architecture: status.node_info.architecture.into(),
             provider: spec.provider_id.split(':').next().unwrap_or("").into(),
         })
@@ -113,6 +120,8 @@ pub(crate) struct NodeCount {
     pub(crate) listed: u64,
     /// Of all nodes, in thousandths.
     pub(crate) worker_cores: i64,
+    /// Some node has all that its cloud will give it.
+    pub(crate) any_initialized: bool,
 }
 
 /// A cluster's nodes, taken in the order of their names.
@@ -150,6 +159,7 @@ impl Nodes {
             self.count.listed += 1;
         }
         self.count.total += 1;
+        self.count.any_initialized |= !node.awaits_cloud;
         self.count.worker_cores = self.count.worker_cores.saturating_add(node.worker_cores);
     }
 }

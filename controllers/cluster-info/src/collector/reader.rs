@@ -25,12 +25,16 @@ pub(super) type Read<T> = Result<T, Unread>;
 /// The fields of an object that are kept.
 pub(super) type Paths = &'static [&'static [&'static str]];
 
+type Resolved = Result<Option<Arc<Resource>>, ApiError>;
+
 pub(super) struct Reader {
     cluster: Cluster,
     timeout: Duration,
     changed: Arc<Notify>,
     /// Only the groups of OpenShift.
     groups: Result<Vec<String>, ApiError>,
+    /// Asked at most once per probe, so that a group that hangs does not slow every round.
+    kinds: Mutex<Vec<(String, Resolved)>>,
     nodes: Watch<Node>,
     objects: Mutex<Vec<Object>>,
     round: Mutex<Round>,
@@ -96,6 +100,7 @@ impl Reader {
         Self {
             nodes: Watch::new(&source, Node::of, &changed),
             groups: Ok(Vec::new()),
+            kinds: Mutex::default(),
             objects: Mutex::default(),
             round: Mutex::default(),
             was_in_doubt: false,
@@ -111,6 +116,7 @@ impl Reader {
     }
 
     pub(super) async fn discover(&mut self) {
+        self.kinds.get_mut().clear();
         let groups = self.in_time(self.cluster.discovery().groups()).await;
         self.groups =
             groups.map(|all| all.into_iter().filter(|group| group.ends_with(".openshift.io")).collect());
@@ -123,10 +129,17 @@ impl Reader {
         if !groups.iter().any(|group| group == split_api_version(api_version).0) {
             return Ok(None);
         }
-        self.check(
-            || format!("API {api_version}"),
-            self.in_time(self.cluster.discovery().resolve(api_version, kind)).await,
-        )
+        let id = format!("{api_version} {kind}");
+        let known = self.kinds.lock().iter().find(|(asked, _)| *asked == id).map(|(_, it)| it.clone());
+        let resolved = match known {
+            Some(known) => known,
+            None => {
+                let resolved = self.in_time(self.cluster.discovery().resolve(api_version, kind)).await;
+                self.kinds.lock().push((id, resolved.clone()));
+                resolved
+            }
+        };
+        self.check(|| format!("API {api_version}"), resolved)
     }
 
     /// Null if it, or its kind, does not exist.

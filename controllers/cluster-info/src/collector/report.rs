@@ -25,6 +25,8 @@ pub(crate) struct Report {
     pub(crate) microshift: Option<String>,
     /// A vendor of `Other` says only that nothing is known.
     pub(crate) lacks_evidence: bool,
+    /// It is OpenShift, and has no ClusterVersion.
+    pub(crate) seems_openshift_3: bool,
     pub(crate) errors: Vec<String>,
 }
 
@@ -81,7 +83,8 @@ impl Report {
                 self.set(field, value);
             }
             // Only OpenShift 3 has no ClusterVersion.
-            if is_ocp && cluster_version.is_null() {
+            self.seems_openshift_3 = is_ocp && cluster_version.is_null();
+            if self.seems_openshift_3 {
                 self.set(Field::OcpVersion, "3".into());
             }
             self.upgradeable = Some(openshift::upgradeable(cluster_version));

@@ -4,7 +4,7 @@ use fleetwright_apply::json;
 use fleetwright_runtime::verdict;
 use serde_json::{Value, json};
 
-use super::{Feed, Patch, lists_all_nodes};
+use super::{Feed, Patch, is_abandoned, lists_all_nodes};
 use crate::{
     objects::{AVAILABLE, ClientConfig, FINALIZER, Info, ManagedCluster},
     quantity,
@@ -21,12 +21,17 @@ pub(crate) fn cluster_metadata(cluster: &ManagedCluster, info: &Info, feed: &Fee
             patch.set(&["metadata", "labels", key], value);
         }
     };
-    let is_asked = |key: &str| cluster.labels.get(key).is_some_and(|value| value == "auto-detect");
-    if is_asked("cloud") {
+    // The answer is final, and a new cluster is `Other` only until its first node is ready to tell.
+    let can_tell = matches!(feed, Feed::Nothing | Feed::Agent)
+        || feed.report().and_then(|it| it.nodes).is_some_and(|it| it.any_initialized);
+    let is_asked = |key: &str, answer: &str| {
+        cluster.labels.get(key).is_some_and(|value| value == "auto-detect") && (can_tell || answer != "Other")
+    };
+    if is_asked("cloud", &info.cloud) {
         label("cloud", &info.cloud);
     }
     match info.vendor.as_str() {
-        _ if !is_asked("vendor") => {}
+        vendor if !is_asked("vendor", vendor) => {}
         "OpenShiftDedicated" => {
             label("vendor", "OpenShift");
             label("managed-by", "platform");
@@ -43,6 +48,8 @@ pub(crate) fn cluster_metadata(cluster: &ManagedCluster, info: &Info, feed: &Fee
                 .map(|report| report.microshift.as_ref().map(|it| or(it, &cluster.microshift)));
             (or(&info.ocp_version, &cluster.openshift), microshift.flatten().unwrap_or(""))
         }
+        Feed::Offline => ("", ""),
+        Feed::Nothing if is_abandoned(info) => ("", ""),
         Feed::Nothing | Feed::Agent => (&*cluster.openshift, &*cluster.microshift),
     };
     let mut parts = openshift.split('.');

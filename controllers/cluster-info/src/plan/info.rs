@@ -90,18 +90,20 @@ pub(crate) fn status(
             verdicts.extend([Verdict::remove(NODE_LIST_COMPLETE), not_synced(NO_SECRET)])
         }
         Feed::Agent => verdicts.push(Verdict::remove(NODE_LIST_COMPLETE)),
-        Feed::Collector(_) if cluster.is_offline() && was_collected => {
+        Feed::Offline => {
             let why = "The ManagedCluster is not available, so it is not read and no node is listed";
             verdicts.push(Verdict::new(NODE_LIST_COMPLETE, "Unknown", "ClusterOffline", why));
         }
-        Feed::Collector(Some(report)) if !cluster.is_offline() => {
-            set_fields(&mut patch, info, report);
-            match &report.upgradeable {
+        Feed::Collector(Some(report)) => {
+            // No cluster goes back to OpenShift 3.
+            let lost_version = report.seems_openshift_3 && !matches!(&*info.ocp_version, "" | "3");
+            set_fields(&mut patch, info, report, lost_version);
+            match report.upgradeable.as_ref().filter(|_| !lost_version) {
                 Some(Some(condition)) => upsert(&mut conditions, condition),
                 Some(None) => verdicts.push(Verdict::remove(UPGRADEABLE)),
                 None => {}
             }
-            verdicts.push(synced(report));
+            verdicts.push(synced(report, lost_version));
             count = report.nodes.map(|nodes| nodes.total).or(count);
             // An earlier verdict still describes the list that is kept.
             let describes_list =
@@ -128,7 +130,7 @@ pub(crate) fn status(
     patch.finish()
 }
 
-fn set_fields(patch: &mut Patch, info: &Info, report: &Report) {
+fn set_fields(patch: &mut Patch, info: &Info, report: &Report, lost_version: bool) {
     for ((field, path), stored) in PATHS.iter().zip(info.digests) {
         let Some(content) = report.fields.get(field).filter(|content| content.digest != stored) else {
             continue;
@@ -136,9 +138,11 @@ fn set_fields(patch: &mut Patch, info: &Info, report: &Report) {
         // Having no nodes for a while does not move a cluster to another cloud.
         let is_forgetting = report.lacks_evidence
             && stored != 0
-            && matches!(field, Field::CloudVendor | Field::KubeVendor)
+            && (*field == Field::CloudVendor || (*field == Field::KubeVendor && info.vendor == "AKS"))
             && content.value() == "Other";
-        if !is_forgetting {
+        let is_from_version =
+            *field == Field::ClusterId || (Field::OcpVersion..=Field::UpgradeFailed).contains(field);
+        if !(is_forgetting || lost_version && is_from_version) {
             patch.set(path, content.value());
         }
     }
@@ -151,11 +155,13 @@ fn upsert(conditions: &mut Vec<Condition>, condition: &Condition) {
     }
 }
 
-fn synced(report: &Report) -> Verdict {
-    if report.errors.is_empty() {
+fn synced(report: &Report, lost_version: bool) -> Verdict {
+    let lost = lost_version.then_some("the cluster no longer has ClusterVersion version");
+    let errors = Vec::from_iter(report.errors.iter().map(String::as_str).chain(lost));
+    if errors.is_empty() {
         Verdict::new(SYNCED, "True", SYNCED, "Managed cluster info is synced")
     } else {
-        not_synced(&report.errors.join("; "))
+        not_synced(&errors.join("; "))
     }
 }
 

@@ -25,8 +25,10 @@ const NO_SECRET: &str = "Secret fleetwright-kubeconfig is gone, so these are the
 pub(crate) enum Feed {
     /// There is no kubeconfig, so an agent, if anybody.
     Nothing,
-    /// There is a kubeconfig, but an agent too.
+    /// There is or was a kubeconfig, but an agent too.
     Agent,
+    /// We would, but the ManagedCluster is offline.
+    Offline,
     /// `None` while it has nothing to say.
     Collector(Option<Arc<Report>>),
 }
@@ -35,7 +37,7 @@ impl Feed {
     fn report(&self) -> Option<&Report> {
         match self {
             Self::Collector(report) => report.as_deref(),
-            Self::Nothing | Self::Agent => None,
+            Self::Nothing | Self::Agent | Self::Offline => None,
         }
     }
 }
@@ -44,8 +46,13 @@ impl Feed {
 fn lists_all_nodes(info: &Info) -> bool {
     match verdict::find(&info.conditions, NODE_LIST_COMPLETE) {
         Some(condition) => condition.status == "True",
-        None => verdict::find(&info.conditions, SYNCED).is_none_or(|it| it.message != NO_SECRET),
+        None => !is_abandoned(info),
     }
+}
+
+/// Whether its values are the last that we collected, and nobody has reported since.
+fn is_abandoned(info: &Info) -> bool {
+    verdict::find(&info.conditions, SYNCED).is_some_and(|it| it.message == NO_SECRET)
 }
 
 /// A merge patch in the making.

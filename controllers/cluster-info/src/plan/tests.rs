@@ -1,7 +1,11 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::objects::{FINALIZER, ManagedCluster, Slim};
+use crate::{
+    collector::NodeCount,
+    fields::{Content, Field},
+    objects::{FINALIZER, ManagedCluster, Slim},
+};
 
 fn cluster(labels: Value, rest: Value) -> ManagedCluster {
     let mut object = rest;
@@ -71,4 +75,32 @@ fn a_truncated_list_is_never_taken_for_the_capacity() {
             .take()
     };
     assert_eq!((cores("True"), cores("False")), (json!("3500m"), Value::Null));
+}
+
+#[test]
+fn other_answers_auto_detect_only_once_a_node_could_have_told_better() {
+    let (cluster, info) =
+        (cluster(json!({"cloud": "auto-detect"}), json!({})), info(json!({"cloudVendor": "Other"})));
+    let answers = |any_initialized| {
+        let report = Report {
+            nodes: Some(NodeCount { any_initialized, ..NodeCount::default() }),
+            ..Report::default()
+        };
+        cluster_metadata(&cluster, &info, &Feed::Collector(Some(report.into()))).is_some()
+    };
+    assert_eq!((answers(false), answers(true)), (false, true));
+}
+
+#[test]
+fn a_cluster_that_loses_its_cluster_version_does_not_become_openshift_3() {
+    let outcome = |stored: &str| {
+        let fields = [(Field::OcpVersion, Content::new(Field::OcpVersion, &json!("3")))].into();
+        let feed =
+            Feed::Collector(Some(Report { fields, seems_openshift_3: true, ..Report::default() }.into()));
+        let info = info(json!({"distributionInfo": {"ocp": {"version": stored}}}));
+        let patch =
+            status(&ManagedCluster::default(), &info, &feed, Default::default(), Default::default()).unwrap();
+        json!([patch["distributionInfo"]["ocp"]["version"], patch["conditions"][0]["status"]])
+    };
+    assert_eq!((outcome(""), outcome("4.14.0")), (json!(["3", "True"]), json!([null, "False"])));
 }
