@@ -81,7 +81,7 @@ fn a_cluster_that_is_offline_when_it_gets_its_secret_says_why_it_is_not_read() {
     let cluster = hub.cluster("offline");
     cluster.set_conditions(&[OFFLINE]);
     cluster.until_state(OFFLINE);
-    cluster.store_kubeconfig("never read".to_owned());
+    cluster.store_kubeconfig("never read");
     cluster.until_state(NODES_OFFLINE);
 }
 
