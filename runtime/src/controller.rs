@@ -81,7 +81,7 @@ pub struct Hub {
     pub namespace: String,
     /// Writes Events there.
     pub events: Recorder,
-    pub(crate) enabled: Vec<&'static str>,
+    pub(crate) enabled: Vec<&'static Definition>,
     pub(crate) fence: Fence,
     pub(crate) work: tokio::runtime::Handle,
     pub(crate) role: watch::Receiver<Role>,
@@ -95,7 +95,16 @@ pub struct Hub {
 impl Hub {
     /// Whether `--controllers` turns that one on.
     pub fn is_enabled(&self, controller: &str) -> bool {
-        self.enabled.contains(&controller)
+        self.enabled.iter().any(|enabled| enabled.name == controller)
+    }
+
+    /// The name of each CRD that an enabled controller serves, and that controller's.
+    pub fn served_crds(&self) -> Vec<(String, &'static str)> {
+        let of = |controller: &&'static Definition| {
+            let name = controller.name;
+            (controller.crds)().into_iter().filter_map(move |crd| Some((crd.metadata.name?, name)))
+        };
+        self.enabled.iter().flat_map(of).collect()
     }
 
     /// The clusters behind some Secrets. All who ask for the same ones share their connections and watches.

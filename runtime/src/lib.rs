@@ -11,6 +11,7 @@
 
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+pub mod certificates;
 pub mod client;
 pub mod cluster;
 pub mod controller;

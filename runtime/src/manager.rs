@@ -132,7 +132,7 @@ impl Manager {
             cluster,
             namespace: options.namespace.clone().unwrap_or_else(|| config.default_namespace.clone()),
             namespaces: Namespaces::only(&options.watch_namespaces),
-            enabled: enabled.iter().map(|controller| controller.definition.name).collect(),
+            enabled: enabled.iter().map(|controller| controller.definition).collect(),
             fence: fence.clone(),
             role: role.subscribe(),
             stop: stop.clone(),

@@ -186,7 +186,8 @@ pub fn https_url(text: &str) -> Result<http::Uri, String> {
     text.parse().ok().filter(is_usable).ok_or_else(|| "expected https://HOST[:PORT]".to_owned())
 }
 
-fn validity(text: &str) -> Result<Duration, String> {
+/// The value of a flag that gives a certificate's lifetime.
+pub fn validity(text: &str) -> Result<Duration, String> {
     let validity = duration::parse(text).map_err(|error| error.to_string())?;
     let allowed = Duration::from_secs(3)..=Duration::from_secs(87_600 * 3600);
     Some(validity)

@@ -141,6 +141,33 @@ impl Target {
         }
         Job { target: self, object, policy, manifest: manifest.value(), wanted, applied_before }.run().await
     }
+
+    /// Asks the server whether it would take `manifest`, and stores nothing.
+    pub async fn rehearse(
+        &self,
+        object: &mut Managed,
+        manifest: &Manifest,
+        policy: &Policy<'_>,
+    ) -> Result<(), ApplyError> {
+        let (rest, manifest) = (self.cluster.rest(), manifest.value());
+        let (resource, key) = (object.resource.clone(), object.key.clone());
+        let failed = |error| ApplyError::Failed(refusal::describe(&resource, &error));
+        if let Some(current) = self.read(object).await.map_err(failed)? {
+            let live = current.raw.parse().map_err(failed)?;
+            let merged = merge::merge(resource.group(), resource.kind(), &manifest, &live, &policy.rules);
+            let is_replaceable = || (policy.on_invalid)(&merged).is_ok_and(|replacement| replacement.allowed);
+            match rest.replace(&resource, &key, &merged, Write::DryRun).await {
+                Err(error) if error.code() == Some(422) && is_replaceable() => {}
+                // A conflict comes before validation, so it says nothing. The real write will.
+                Err(error) if !error.is_conflict() => return Err(failed(error)),
+                _ => return Ok(()),
+            }
+        }
+        match rest.create(&resource, &key, &manifest, Write::DryRun).await {
+            Err(error) if !is_only_in_the_way(&error) => Err(failed(error)),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Job<'_> {
@@ -325,12 +352,7 @@ impl Job<'_> {
             return Ok(Setback::Api(refused));
         }
         match rest.create(resource, key, &self.manifest, Write::DryRun).await {
-            // The old object is all that stands in the way.
-            Err(error)
-                if error.is_conflict()
-                    || ["already allocated", "exceeded quota"]
-                        .iter()
-                        .any(|text| error.to_string().contains(text)) => {}
+            Err(error) if is_only_in_the_way(&error) => {}
             Err(error) => {
                 return Ok(failed(format!(
                     "it is kept, since its replacement would be refused too: {}",
@@ -376,4 +398,10 @@ impl Job<'_> {
         let content = self.policy.create_only.is_none().then_some(content);
         self.object.verified = Some(Verified { wanted: Some(self.wanted), content, autoscaled });
     }
+}
+
+/// Whether a create was refused only because the object that it would replace still exists.
+fn is_only_in_the_way(error: &ApiError) -> bool {
+    error.is_conflict()
+        || ["already allocated", "exceeded quota"].iter().any(|text| error.to_string().contains(text))
 }

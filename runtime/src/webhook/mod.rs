@@ -1,10 +1,9 @@
 //! The TLS server for conversion and admission webhooks. Every replica runs it, leading or not.
 
 mod files;
-mod issue;
 mod secret;
 mod server;
-mod serving;
+pub(crate) mod serving;
 
 pub(crate) use files::follow_files;
 pub(crate) use secret::SharedCertificate;

@@ -9,12 +9,10 @@ use k8s_openapi::{ByteString, api::core::v1::Secret};
 use time::OffsetDateTime;
 use tokio::sync::Notify;
 
-use super::{
-    CertificateError, Serving,
-    issue::{self, Stored},
-};
+use super::{CertificateError, Serving};
 use crate::{
     Key,
+    certificates::{self, Stored},
     client::{Query, Resource, Rest, Write},
     cluster::{Cluster, Namespaces},
     options::WebhookOptions,
@@ -106,7 +104,8 @@ impl SharedCertificate {
             key: text("tls.key"),
         };
 
-        let (next, due) = issue::renew(&stored, &self.names, self.validity, OffsetDateTime::now_utc())?;
+        let (next, due) =
+            certificates::renew(&stored, &self.names, self.validity, OffsetDateTime::now_utc())?;
         if next != stored {
             let Stored { ca_bundle, ca_key, certificate, key } = next.clone();
             let parts =

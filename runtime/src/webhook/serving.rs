@@ -15,14 +15,14 @@ use tokio::sync::watch;
 use super::CertificateError;
 
 #[derive(Debug)]
-pub(super) struct KeyPair {
+pub(crate) struct KeyPair {
     certified: Arc<CertifiedKey>,
     expires: OffsetDateTime,
 }
 
 impl KeyPair {
     /// Fails unless the key belongs to the certificate.
-    pub(super) fn parse(chain: &[u8], key: &[u8]) -> Result<Self, CertificateError> {
+    pub(crate) fn parse(chain: &[u8], key: &[u8]) -> Result<Self, CertificateError> {
         let parse = || {
             let chain: Vec<_> = CertificateDer::pem_slice_iter(chain).collect::<Result<_, _>>().ok()?;
             let expires = x509_parser::parse_x509_certificate(chain.first()?)

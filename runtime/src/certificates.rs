@@ -1,4 +1,4 @@
-//! Decides which certificates to issue, and issues them. No I/O and no clock.
+//! Decides which certificates a webhook server needs, and issues them. No I/O and no clock.
 //!
 //! Each certificate is replaced after two thirds of its life. A CA lives ten times as long as a
 //! serving certificate. A new CA is only published at first: it signs from the next renewal on,
@@ -13,7 +13,7 @@ use rcgen::{
 use time::{Duration, OffsetDateTime};
 use x509_parser::{extensions::GeneralName, pem::Pem};
 
-use super::serving;
+use crate::webhook::serving;
 
 const CA_LIFETIMES: i32 = 10;
 /// Certificates are dated back by this much, for clients whose clock is behind.
@@ -21,12 +21,15 @@ const SKEW: Duration = Duration::minutes(5);
 
 /// The content of the Secret, as PEM.
 #[derive(Clone, Default, Eq, PartialEq)]
-pub(super) struct Stored {
+pub struct Stored {
     /// The signing CA, then older ones.
-    pub(super) ca_bundle: String,
-    pub(super) ca_key: String,
-    pub(super) certificate: String,
-    pub(super) key: String,
+    pub ca_bundle: String,
+    /// Of the signing CA.
+    pub ca_key: String,
+    /// The one that is served.
+    pub certificate: String,
+    /// Its key.
+    pub key: String,
 }
 
 /// What we need to know of a certificate.
@@ -77,7 +80,7 @@ impl Facts {
 }
 
 /// What the Secret should hold at `now`, and when to ask again. Whatever is still good is kept.
-pub(super) fn renew(
+pub fn renew(
     stored: &Stored,
     names: &[String],
     validity: Duration,
