@@ -199,7 +199,7 @@ impl Manager {
         }
         tracing::info!(
             version = env!("CARGO_PKG_VERSION"),
-            controllers = manager.hub.enabled.join(","),
+            controllers = Vec::from_iter(manager.hub.enabled.iter().map(|it| it.name)).join(","),
             "connected to {}",
             config.cluster_url
         );
