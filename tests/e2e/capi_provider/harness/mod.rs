@@ -1,0 +1,20 @@
+//! What the tests share. Each begins with [`Hub::start`], and most go on with [`Hub::ready_core`].
+
+#![allow(dead_code, unused_imports)]
+
+mod hub;
+mod names;
+mod provider;
+mod sample;
+
+pub use fleetwright_testbed::eventually;
+pub use hub::*;
+pub use names::*;
+pub use provider::*;
+pub use sample::*;
+pub use serde_json::{Value, json};
+
+pub use crate::support::{
+    Live, Manifest, State, assert_mentions, cluster_object, condition, items, open_crd, repository, shows,
+    stream,
+};
