@@ -7,11 +7,7 @@ use serde_json::Value;
 
 /// Each of `crds` must have the rules of its namesake in `folder`, and besides them only `additions`.
 pub fn assert_like_those_in(folder: &str, crds: &[CustomResourceDefinition], additions: &[&str]) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/upstream").join(folder);
-    let Ok(files) = fs::read_dir(folder) else { return };
-    let theirs: Vec<CustomResourceDefinition> = files
-        .map(|file| serde_saphyr::from_str(&fs::read_to_string(file.unwrap().path()).unwrap()).unwrap())
-        .collect();
+    let Some(theirs) = read(folder) else { return };
     for crd in crds {
         let ours = behaviour(crd);
         let theirs = behaviour(theirs.iter().find(|other| other.metadata.name == crd.metadata.name).unwrap());
@@ -20,6 +16,59 @@ pub fn assert_like_those_in(folder: &str, crds: &[CustomResourceDefinition], add
         let kind = &crd.spec.names.kind;
         assert!(extra == additions && missing.is_empty(), "{kind}: extra {extra:#?}, missing {missing:#?}");
     }
+}
+
+/// Each of `crds` must keep every field of its namesake in `folder`, with its default, and have no rule
+/// for it that the namesake lacks, except for the CEL rules in `additions`.
+pub fn assert_as_lenient_as_those_in(folder: &str, crds: &[CustomResourceDefinition], additions: &[&str]) {
+    for theirs in read(folder).unwrap_or_default() {
+        let ours = crds.iter().find(|crd| crd.metadata.name == theirs.metadata.name).unwrap();
+        let [ours, theirs] =
+            [ours, &theirs].map(|crd| serde_json::to_value(&crd.spec.versions[0].schema).unwrap());
+        assert_lenient("", &ours["openAPIV3Schema"], &theirs["openAPIV3Schema"], additions);
+    }
+}
+
+fn assert_lenient(path: &str, ours: &Value, theirs: &Value, additions: &[&str]) {
+    assert_eq!(ours["type"], theirs["type"], "{path}");
+    assert!(
+        theirs["default"].is_null() || ours["default"] == theirs["default"],
+        "{path} has another default"
+    );
+    if ours["x-kubernetes-preserve-unknown-fields"] == true {
+        return;
+    }
+    for (key, value) in ours.as_object().unwrap() {
+        match key.as_str() {
+            "description" | "default" | "properties" => {}
+            "items" | "additionalProperties" => {
+                assert_lenient(&format!("{path}[]"), value, &theirs[key], additions)
+            }
+            "required" | "x-kubernetes-validations" => {
+                let rules = |list: &Value| -> Vec<Value> {
+                    let items = list.as_array().into_iter().flatten();
+                    items.map(|item| item.get("rule").unwrap_or(item).clone()).collect()
+                };
+                for rule in rules(value) {
+                    let is_known =
+                        rules(&theirs[key]).contains(&rule) || additions.iter().any(|it| rule == *it);
+                    assert!(is_known, "{path}: only we have {key} {rule}");
+                }
+            }
+            _ => assert_eq!(*value, theirs[key], "{path} {key}"),
+        }
+    }
+    for (name, field) in theirs["properties"].as_object().into_iter().flatten() {
+        if !path.is_empty() || ["spec", "status"].contains(&name.as_str()) {
+            assert_lenient(&format!("{path}.{name}"), &ours["properties"][name], field, additions);
+        }
+    }
+}
+
+fn read(folder: &str) -> Option<Vec<CustomResourceDefinition>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/upstream").join(folder);
+    let texts = fs::read_dir(folder).ok()?.map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
+    Some(texts.map(|text| serde_saphyr::from_str(&text).unwrap()).collect())
 }
 
 /// One line for each rule of a schema, without the prose.

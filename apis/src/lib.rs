@@ -8,3 +8,4 @@ pub mod cluster_info;
 mod comparison;
 pub mod resources;
 mod schema;
+pub mod turtles;

@@ -61,6 +61,34 @@ controllers:
     loggingRoute: ""
     loggingPort: 443
 
+  # Installs Cluster API providers. It serves the CAPIProviders in `watchNamespaces`.
+  capi-provider:
+    enabled: true
+    # Act on CRDs that something else installed. Stop Rancher Turtles and the Cluster API Operator first.
+    takeOver: false
+    concurrency: 4
+    # `install`, or `mirror` to leave that to the Cluster API Operator.
+    mode: install
+    # Who issues the providers' webhook certificates: `auto`, `cert-manager`, `rancher` or `builtin`.
+    certificates: auto
+    certificateValidity: 8760h
+    # Take images from Rancher's system-default-registry, unless ClusterctlConfig gives a repository.
+    rancherRegistry: false
+    # A Secret in the release's namespace with PEM certificates to trust for downloads.
+    caFile:
+      secretName: ""
+      key: ca.crt
+    githubUrl: https://github.com
+    githubApiUrl: https://api.github.com
+    downloadTimeout: 2m
+    rbac:
+      # What releases may hold; not granted in mirror mode. They hold CRDs and ClusterRoles, so this is for
+      # the whole cluster even with `watchNamespaces`, and whoever can write a CAPIProvider is its administrator.
+      targetRules:
+        - apiGroups: ["*"]
+          resources: ["*"]
+          verbs: ["*"]
+
   # Works on managed-resource's `targetKubeconfig` and `targetNamespaces`, even when that is disabled.
   garbage-collector:
     enabled: false
@@ -69,7 +97,8 @@ controllers:
     minimumAge: 10m
 
 # Namespaces whose objects the controllers serve. Empty: all. A list renders Roles instead of ClusterRoles,
-# except for `addon`, and for `cluster-info`'s access to ManagedClusters, namespaces and Events.
+# except for `addon`, `capi-provider`'s `targetRules`, and `cluster-info`'s access to ManagedClusters,
+# namespaces and Events.
 watchNamespaces: []
 
 crds:
@@ -197,7 +226,7 @@ topologySpreadConstraints:
 podLabels: {}
 podAnnotations: {}
 
-# For clusters reached through a kubeconfig. The pod's own API server is never proxied.
+# For downloads, and clusters reached through a kubeconfig. The pod's own API server is never proxied.
 proxy:
   httpProxy: ""
   httpsProxy: ""

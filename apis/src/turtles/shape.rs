@@ -1,0 +1,48 @@
+//! A short way to write a schema that no Rust type stands behind.
+
+use serde_json::{Map, Value, json};
+
+pub struct Shape(pub Value);
+
+impl Shape {
+    pub fn with(mut self, keyword: &str, value: impl Into<Value>) -> Self {
+        self.0[keyword] = value.into();
+        self
+    }
+
+    /// Each is a CEL rule, and what to tell whoever breaks it.
+    pub fn rules<const N: usize>(self, rules: [(&str, &str); N]) -> Self {
+        self.with("x-kubernetes-validations", rules.map(|(rule, say)| json!({"rule": rule, "message": say})))
+    }
+}
+
+pub fn string() -> Shape {
+    Shape(json!({"type": "string"}))
+}
+
+pub fn boolean() -> Shape {
+    Shape(json!({"type": "boolean"}))
+}
+
+pub fn integer() -> Shape {
+    Shape(json!({"type": "integer"}))
+}
+
+pub fn list(item: Shape) -> Shape {
+    Shape(json!({"type": "array", "items": item.0}))
+}
+
+pub fn map(value: Shape) -> Shape {
+    Shape(json!({"type": "object", "additionalProperties": value.0}))
+}
+
+/// Part of a pod, which the API server checks when the Deployment is applied.
+pub fn open() -> Shape {
+    Shape(json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}))
+}
+
+/// Each field has a name, a shape and a description.
+pub fn object<const N: usize>(fields: [(&str, Shape, &str); N]) -> Shape {
+    let fields = fields.map(|(name, shape, about)| (name.to_owned(), shape.with("description", about).0));
+    Shape(json!({"type": "object", "properties": Map::from_iter(fields)}))
+}
