@@ -90,6 +90,14 @@ impl Provider {
     pub(crate) fn owner_reference(&self) -> Value {
         json!({"apiVersion": API_VERSION, "kind": "CAPIProvider", "name": self.key.name(), "uid": self.uid()})
     }
+
+    /// The same, for an object that it alone decides.
+    pub(crate) fn controller_reference(&self) -> Value {
+        let mut reference = self.owner_reference();
+        reference["controller"] = true.into();
+        reference["blockOwnerDeletion"] = true.into();
+        reference
+    }
 }
 
 /// Why a step failed. It becomes a False condition and an Event, so it quotes no credential.
