@@ -47,6 +47,21 @@ pub fn objects(text: &[u8], mut each: impl FnMut(Result<Value, DecodeError>)) {
     let _ = if text.trim_start().starts_with('{') { reader.json(&text) } else { reader.yaml(&text, 1, None) };
 }
 
+/// The documents of a YAML text that holds something other than objects, such as a patch. Empty ones are left out.
+pub fn values(text: &str) -> Result<Vec<Value>, DecodeError> {
+    let mut aliases = AliasBudget::default();
+    let mut values = Vec::new();
+    for document in text::yaml_documents(text, 1) {
+        let value = syntax::parse(&document)
+            .and_then(|tree| yaml::value(&tree, &mut aliases))
+            .map_err(|failure| failure.in_document(values.len() + 1))?;
+        if !value.is_null() {
+            values.push(value);
+        }
+    }
+    Ok(values)
+}
+
 /// What carries over from one document of a text to the next.
 struct Reader<'a> {
     each: &'a mut dyn FnMut(Result<Value, DecodeError>),
