@@ -8,6 +8,7 @@ pub static ALL: &[Definition] = &[
     fleetwright_resources::MANAGED_RESOURCE,
     fleetwright_addon::ADDON,
     fleetwright_cluster_info::CLUSTER_INFO,
+    fleetwright_capi_provider::CAPI_PROVIDER,
     fleetwright_resources::GARBAGE_COLLECTOR,
 ];
 

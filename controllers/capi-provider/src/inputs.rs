@@ -75,6 +75,8 @@ impl Inputs {
     ) -> Result<Option<Arc<Resource>>, ApiError> {
         let group = fleetwright_runtime::client::split_api_version(api_version).0;
         self.interests.add(&self.reader, [fleetwright_apply::target::Target::group_topic(group)]);
+        // What was cached just as a CRD went would otherwise stay.
+        self.cluster.discovery().forget(group);
         self.cluster.discovery().resolve(api_version, kind).await
     }
 

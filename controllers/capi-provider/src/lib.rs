@@ -1,12 +1,52 @@
 //! The `capi-provider` controller: installs, upgrades and removes Cluster API providers.
+//!
+//! ```text
+//! CAPIProvider ─▶ config ─┬─▶ preflight ─▶ release ─▶ render ─▶ install ─┬─▶ status
+//!                         └─▶ mirror ────────────────────────────────────┘
+//! ```
+//!
+//! A release is rendered only when one of its inputs or objects has changed. Between those passes
+//! only digests are kept.
 
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
-#![allow(dead_code)]
 
+mod conditions;
 mod config;
+mod controller;
 mod flags;
 mod inputs;
+mod install;
 mod mirror;
+mod pass;
+mod preflight;
 mod provider;
 mod release;
 mod render;
+mod status;
+
+use std::sync::Arc;
+
+use clap::{ArgMatches, Args, FromArgMatches};
+use fleetwright_runtime::{
+    controller::{Built, Definition},
+    manager::StartError,
+};
+use futures::FutureExt;
+
+use crate::{controller::Setup, flags::Flags, release::Releases};
+
+/// Installs Cluster API providers.
+pub const CAPI_PROVIDER: Definition = Definition {
+    name: "capi-provider",
+    on_by_default: true,
+    crds: fleetwright_apis::turtles::crds,
+    uses: &[],
+    convert: None,
+    flags: Flags::augment_args,
+    build: |flags, _| std::future::ready(build(flags)).boxed(),
+};
+
+fn build(flags: &ArgMatches) -> Built {
+    let flags = Flags::from_arg_matches(flags).map_err(|error| StartError::Flag(error.to_string()))?;
+    Ok(Box::new(Setup { releases: Arc::new(Releases::new(&flags).map_err(StartError::Flag)?), flags }))
+}

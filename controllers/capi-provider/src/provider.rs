@@ -6,6 +6,7 @@ use fleetwright_apply::json::text;
 use fleetwright_runtime::{
     Key,
     client::{ApiError, Resource},
+    runner::{Failure, Next},
 };
 use serde_json::{Value, json};
 
@@ -81,6 +82,11 @@ impl Provider {
         Some(text(&self.spec()["name"])).filter(|name| !name.is_empty()).unwrap_or(self.key.name())
     }
 
+    /// Empty until a version is installed.
+    pub(crate) fn installed_version(&self) -> &str {
+        text(&self.status()["installedVersion"])
+    }
+
     /// As in `infrastructure-aws`.
     pub(crate) fn label(&self) -> String {
         format!("{}{}", self.r#type.prefix, self.name())
@@ -127,6 +133,15 @@ impl Fault {
 
     pub(crate) fn retry(self, retry: Retry) -> Self {
         Self { retry, ..self }
+    }
+
+    pub(crate) fn into_outcome(self) -> Result<Next, Failure> {
+        match self.retry {
+            Retry::OnChange => Err(Failure::Terminal(self.message)),
+            Retry::WithBackOff => Err(Failure::Transient(self.message)),
+            Retry::After(wait) => Ok(Next::After(wait)),
+            Retry::Quietly => Err(Failure::Stale),
+        }
     }
 
     /// A request to the hub failed. `action` is as in "read Secret x".
