@@ -141,16 +141,13 @@ pub(super) async fn bundle(
     let (provider, configured, issuer) = (order.provider, order.configured, order.issuer);
     let (additional, variables) = (order.additional.clone(), configured.variables.clone());
     let objects = aside(move || render::parse(&components, &additional, &variables)).await??;
+    let kinds = objects.iter().map(Entry::naming).map(|entry| (entry.api_version, entry.kind));
     let mut scopes = HashMap::new();
-    for object in &objects {
-        let kind = (text(&object["apiVersion"]).to_owned(), text(&object["kind"]).to_owned());
-        if !scopes.contains_key(&kind) {
-            let served = providers.hub.cluster.discovery().resolve(&kind.0, &kind.1).await;
-            let served = served.map_err(|error| {
-                Fault::of_request(INSTALL_FAILED, &format!("discover {:?}", kind.0), &error)
-            })?;
-            scopes.insert(kind, served.map(|resource| resource.is_namespaced()));
-        }
+    for kind in HashSet::<_>::from_iter(kinds) {
+        let served = providers.hub.cluster.discovery().resolve(&kind.0, &kind.1).await;
+        let served = served
+            .map_err(|error| Fault::of_request(INSTALL_FAILED, &format!("discover {:?}", kind.0), &error))?;
+        scopes.insert(kind, served.map(|resource| resource.is_namespaced()));
     }
     let (owned, images, known) = (provider.clone(), configured.images.clone(), scopes.clone());
     let mut rendered = aside(move || {
