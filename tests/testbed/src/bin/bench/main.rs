@@ -9,6 +9,7 @@ mod cluster_info;
 mod feed;
 mod meter;
 mod procfs;
+mod providers;
 mod report;
 mod subject;
 mod workers;
@@ -42,6 +43,8 @@ struct Arguments {
     addons: addons::Settings,
     #[command(flatten, next_help_heading = "Cluster-info workload")]
     cluster_info: cluster_info::Settings,
+    #[command(flatten, next_help_heading = "Provider workload")]
+    providers: providers::Settings,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -52,6 +55,8 @@ enum Workload {
     Addons,
     /// ManagedClusters, some of them collected from the hub; there is no upstream side
     ClusterInfo,
+    /// Cluster API providers; there is no upstream side
+    Providers,
 }
 
 /// What every workload reads.
@@ -107,6 +112,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Workload::Bundles => bundles::run(&arguments.common, &arguments.bundles, &mut report),
         Workload::Addons => addons::run(&arguments.common, &arguments.addons, &mut report),
         Workload::ClusterInfo => cluster_info::run(&arguments.common, &arguments.cluster_info, &mut report),
+        Workload::Providers => providers::run(&arguments.common, &arguments.providers, &mut report),
     };
 
     // The phases before a failure are still worth reading.

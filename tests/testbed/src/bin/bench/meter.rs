@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fleetwright_testbed::{AuditMark, AuditedRequest, ControlPlane};
 
 use crate::procfs;
@@ -65,6 +65,10 @@ impl<'a> Meter<'a> {
         sleep(window.saturating_sub(start.time.elapsed()));
         subject.check()?;
         self.finish(start, subject.id()?, Instant::now()).map(drop)
+    }
+
+    pub fn last_row(&mut self) -> Result<&mut Row> {
+        Ok(&mut self.finished.last_mut().context("no phase has finished")?.0)
     }
 
     pub fn into_rows(self) -> Result<Vec<Row>> {

@@ -39,24 +39,28 @@ pub struct Row {
     pub peak_mebibytes: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub growth: Option<Growth>,
+    /// What only one workload measures, by unit.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub figures: BTreeMap<&'static str, f64>,
     pub reads: usize,
     pub writes: usize,
     /// Every request, with the watches, Leases and Events that are neither reads nor writes.
     pub requests: BTreeMap<String, usize>,
 }
 
-/// The subject's resident memory around a phase that adds clusters.
+/// The subject's resident memory around a phase that adds clusters or providers.
 #[derive(Serialize)]
 pub struct Growth {
     before_mebibytes: f64,
     after_mebibytes: f64,
-    kibibytes_per_cluster: f64,
+    kibibytes_each: f64,
+    item: &'static str,
 }
 
 impl Growth {
-    pub fn new(before_mebibytes: f64, after_mebibytes: f64, clusters: usize) -> Self {
-        let kibibytes_per_cluster = (after_mebibytes - before_mebibytes) * 1024.0 / clusters as f64;
-        Self { before_mebibytes, after_mebibytes, kibibytes_per_cluster }
+    pub fn new(before_mebibytes: f64, after_mebibytes: f64, count: usize, item: &'static str) -> Self {
+        let kibibytes_each = (after_mebibytes - before_mebibytes) * 1024.0 / count as f64;
+        Self { before_mebibytes, after_mebibytes, kibibytes_each, item }
     }
 }
 
@@ -125,6 +129,9 @@ impl Report {
             );
             text.extend(phases.iter().map(Row::markdown));
             text.extend(phases.iter().filter_map(describe_growth));
+            for Row { phase, figures, .. } in phases {
+                text.extend(figures.iter().map(|(unit, figure)| format!("\n{phase}: {figure:.0} {unit}.\n")));
+            }
             if with_requests {
                 text.push('\n');
                 text.extend(phases.iter().map(list_requests));
@@ -136,10 +143,10 @@ impl Report {
 
 fn describe_growth(row: &Row) -> Option<String> {
     let Row { phase, peak_mebibytes, .. } = row;
-    let Growth { before_mebibytes, after_mebibytes, kibibytes_per_cluster } = row.growth.as_ref()?;
+    let Growth { before_mebibytes, after_mebibytes, kibibytes_each, item } = row.growth.as_ref()?;
     Some(format!(
         "\n{phase}: resident memory went from {before_mebibytes:.1} to {after_mebibytes:.1} MiB \
-         (peak {peak_mebibytes:.1}), or {kibibytes_per_cluster:.0} KiB per cluster.\n"
+         (peak {peak_mebibytes:.1}), or {kibibytes_each:.0} KiB per {item}.\n"
     ))
 }
 

@@ -3,6 +3,7 @@
 //! A signal during start-up or a story just kills this process, and the testbed's watchdogs clean up.
 
 mod addon;
+mod capi_provider;
 mod cluster_info;
 mod managed_resource;
 mod stage;
@@ -19,7 +20,8 @@ use nix::sys::signal::SigSet;
 use crate::stage::{Stage, quote};
 
 /// Each finds the manager running, and the examples of `managed-resource` and `addon` applied.
-const STORIES: &[fn(&Stage) -> Result<()>] = &[managed_resource::tell, cluster_info::tell, addon::tell];
+const STORIES: &[fn(&Stage) -> Result<()>] =
+    &[managed_resource::tell, cluster_info::tell, addon::tell, capi_provider::tell];
 
 /// Starts a local hub, runs the manager and shows it at work on examples/.
 #[derive(Parser)]
@@ -132,6 +134,7 @@ fn stay_up(stage: &Stage, manager: &Manager) -> Result<()> {
     println!("  kubectl get managedresources");
     println!("  kubectl get managedclusteraddons -A  # from here on, nobody answers their ManifestWorks");
     println!("  kubectl get managedclusterinfos -A  # only bergen has a kubeconfig");
+    println!("  kubectl apply -f examples/capi-provider/toy/ && kubectl get capiproviders -A");
     println!("  kubectl --kubeconfig {} delete node node-4  # on bergen", word(stage.managed.kubeconfig()));
     println!("  tail -f {}  # the manager's log", word(manager.process().log_path()));
     println!("  curl http://{}/metrics", manager.address("metrics")?);

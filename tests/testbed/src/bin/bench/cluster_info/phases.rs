@@ -83,7 +83,7 @@ impl Trial<'_> {
         let end = self.collect(self.settings.collected_numbers(), &self.remotes.shared)?;
         self.settle();
         let after = procfs::resident_mebibytes(process)?;
-        meter.finish(start, process, end)?.growth = Some(Growth::new(before, after, clusters));
+        meter.finish(start, process, end)?.growth = Some(Growth::new(before, after, clusters, "cluster"));
         Ok(())
     }
 
