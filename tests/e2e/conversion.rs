@@ -106,7 +106,11 @@ impl Hub {
     fn instance_in(&self, namespace: String, prune_rule: impl Fn(&mut Value)) -> Instance {
         let values = json!({
             "webhook": {"shutdownDelay": "0s"},
-            "controllers": {"managed-resource": {"enabled": false}, "cluster-info": {"enabled": false}},
+            "controllers": {
+                "managed-resource": {"enabled": false},
+                "cluster-info": {"enabled": false},
+                "capi-provider": {"enabled": false},
+            },
         });
         let Release { user, launch } = Release::install(self.plane, &namespace, "east", &values, prune_rule);
         let port = Port::claim().unwrap();

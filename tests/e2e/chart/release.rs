@@ -90,9 +90,10 @@ impl Release {
     /// `helm install` or `helm upgrade`.
     pub fn deploy(&self, verb: &str, chart: &Path, values: &Value) -> Result<String> {
         let arguments = [verb, NAME, chart.to_str().unwrap(), "--namespace", &self.namespace, "--values=-"];
-        // These two have cluster-wide roles and CRDs, so only the tests that ask for them get them.
-        let off = json!({"addon": {"enabled": false}, "cluster-info": {"enabled": false}});
-        let values = json!({"controllers": off}).with(values.clone());
+        // These have cluster-wide roles and CRDs, so only the tests that ask for them get them.
+        let off = json!({"enabled": false});
+        let values = json!({"controllers": {"addon": off, "cluster-info": off, "capi-provider": off}})
+            .with(values.clone());
         self.cluster.helm().run_with_input(arguments, &values.to_string())
     }
 

@@ -38,6 +38,7 @@ fn every_flag_of_run_is_a_value() {
     let collector = |key: &str| format!("controllers.garbage-collector.{key}");
     let addon = |key: &str| format!("controllers.addon.{key}");
     let info = |key: &str| format!("controllers.cluster-info.{key}");
+    let capi = |key: &str| format!("controllers.capi-provider.{key}");
     let top = str::to_owned;
     let table = [
         (top("kubeconfig.secretName"), json!("hub"), "--kubeconfig=/etc/fleetwright/kubeconfig/kubeconfig"),
@@ -89,10 +90,27 @@ fn every_flag_of_run_is_a_value() {
         (info("loggingService"), json!("logs/b"), "--cluster-info-logging-service=logs/b"),
         (info("loggingRoute"), json!("logs/c"), "--cluster-info-logging-route=logs/c"),
         (info("loggingPort"), json!(4443), "--cluster-info-logging-port=4443"),
+        (capi("concurrency"), json!(3), "--capi-provider-concurrency=3"),
+        (capi("mode"), json!("mirror"), "--capi-provider-mode=mirror"),
+        (capi("certificates"), json!("builtin"), "--capi-provider-certificates=builtin"),
+        (capi("certificateValidity"), json!("72h"), "--capi-provider-certificate-validity=72h"),
+        (capi("rancherRegistry"), json!(true), "--capi-provider-rancher-registry=true"),
+        (
+            capi("caFile.secretName"),
+            json!("roots"),
+            "--capi-provider-ca-file=/etc/fleetwright/capi-provider-ca-file/ca.crt",
+        ),
+        (capi("githubUrl"), json!("https://a.example"), "--capi-provider-github-url=https://a.example"),
+        (
+            capi("githubApiUrl"),
+            json!("https://b.example"),
+            "--capi-provider-github-api-url=https://b.example",
+        ),
+        (capi("downloadTimeout"), json!("5m"), "--capi-provider-download-timeout=5m"),
         (
             collector("enabled"),
             json!(true),
-            "--controllers=addon,cluster-info,garbage-collector,managed-resource",
+            "--controllers=addon,capi-provider,cluster-info,garbage-collector,managed-resource",
         ),
         (collector("concurrency"), json!(9), "--garbage-collector-concurrency=9"),
         (collector("syncPeriod"), json!("2h"), "--garbage-collector-sync-period=2h"),
@@ -249,6 +267,7 @@ fn values_stay_text() {
 
 #[test]
 fn typos_and_contradictions_are_refused_by_name() {
+    let off = json!({"enabled": false});
     for (path, value, complaint) in [
         ("replicaCount", json!(1), "replicaCount"),
         ("controllers.managed-resources.enabled", json!(true), "managed-resources"),
@@ -257,11 +276,12 @@ fn typos_and_contradictions_are_refused_by_name() {
         ("controllers.garbage-collector.syncPeriod", json!("1d"), "syncPeriod"),
         ("controllers.cluster-info.nodeListBytes", json!(3_000_000), "nodeListBytes"),
         ("controllers.cluster-info.loggingRoute", json!("no-namespace"), "loggingRoute"),
+        ("controllers.capi-provider.mode", json!("operator"), "mode"),
         ("metrics.serviceMonitor.enable", json!(true), "enable"),
         ("watchNamespaces", json!(["a,b"]), "watchNamespaces"),
         (
             "controllers",
-            json!({"managed-resource": {"enabled": false}, "addon": {"enabled": false}, "cluster-info": {"enabled": false}}),
+            json!({"managed-resource": off, "addon": off, "cluster-info": off, "capi-provider": off}),
             "no controller is enabled",
         ),
         ("leaderElect.enabled", json!(false), "set replicas=1"),

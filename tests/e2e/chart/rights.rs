@@ -47,12 +47,16 @@ fn only_enabled_controllers_have_roles() {
         components.dedup();
         components
     };
-    assert_eq!(components(json!({})), ["addon", "cluster-info", "managed-resource", "manager"]);
+    assert_eq!(
+        components(json!({})),
+        ["addon", "capi-provider", "cluster-info", "managed-resource", "manager"]
+    );
     assert_eq!(
         components(json!({
             "managed-resource": {"enabled": false},
             "addon": {"enabled": false},
             "cluster-info": {"enabled": false},
+            "capi-provider": {"enabled": false},
             "garbage-collector": {"enabled": true},
         })),
         ["garbage-collector", "manager"]
@@ -156,4 +160,24 @@ fn the_cluster_info_controller_may_read_only_kubeconfigs_in_watched_namespaces_a
     assert!(!rights.allow(&watched, "list secrets"));
     assert!(!rights.allow(&watched, "watch secrets ca"));
     assert!(!rights.allow(&logs, "watch secrets fleetwright-kubeconfig"));
+}
+
+#[test]
+fn the_capi_provider_controller_has_cluster_wide_rights_only_if_it_installs() {
+    let watched = fresh_namespace(hub());
+    for (mode, installs) in [("install", true), ("mirror", false)] {
+        let (rights, home) = Rights::of(json!({
+            "watchNamespaces": [watched],
+            "controllers": {
+                "managed-resource": {"enabled": false},
+                "capi-provider": {"enabled": true, "mode": mode},
+            },
+        }));
+
+        assert!(rights.allow(&watched, "create coreproviders.operator.cluster.x-k8s.io"));
+        assert!(rights.allow(&home, "watch clusterctlconfigs.turtles-capi.cattle.io"));
+        for request in ["create clusterroles.rbac.authorization.k8s.io", "list secrets"] {
+            assert_eq!(rights.allow("", request), installs, "{mode}: {request}");
+        }
+    }
 }

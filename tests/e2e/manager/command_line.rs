@@ -15,7 +15,14 @@ fn a_bad_flag_is_one_line_that_names_it_and_the_fix() {
     for (flag, parts) in [
         (
             "--controllers=*,-nope",
-            &["--controllers", "managed-resource", "addon", "cluster-info", "garbage-collector"][..],
+            &[
+                "--controllers",
+                "managed-resource",
+                "addon",
+                "cluster-info",
+                "capi-provider",
+                "garbage-collector",
+            ][..],
         ),
         ("--controllers=-managed-resource", &["nothing to run"]),
         ("--take-over=nope", &["--take-over", "managed-resource"]),
@@ -34,6 +41,8 @@ fn a_bad_flag_is_one_line_that_names_it_and_the_fix() {
         ("--cluster-info-node-list-bytes=3000000", &["--cluster-info-node-list-bytes", "2097152"]),
         ("--cluster-info-history-order=oldest", &["--cluster-info-history-order", "newest-first"]),
         ("--cluster-info-logging-route=logs", &["--cluster-info-logging-route", "NAMESPACE/NAME"]),
+        ("--capi-provider-certificates=mine", &["--capi-provider-certificates", "builtin"]),
+        ("--capi-provider-github-url=http://127.0.0.1", &["--capi-provider-github-url", "https://"]),
     ] {
         let line = failure_of(&Launch::bare(BINARY).args(["run", flag]));
         assert_mentions(&line, parts);
@@ -58,10 +67,10 @@ fn crds_prints_those_of_the_enabled_controllers() {
     let file =
         std::fs::read_to_string(repository("crds/resources/resources.gardener.cloud_managedresources.yaml"));
     assert_eq!(
-        parse_yaml(&output(&["crds", "--controllers=*,-addon,-cluster-info"])).unwrap(),
+        parse_yaml(&output(&["crds", "--controllers=*,-addon,-cluster-info,-capi-provider"])).unwrap(),
         parse_yaml(&file.unwrap()).unwrap()
     );
-    assert_eq!(parse_yaml(&output(&["crds"])).unwrap().len(), 6);
+    assert_eq!(parse_yaml(&output(&["crds"])).unwrap().len(), 8);
     assert_eq!(output(&["crds", "--controllers", "-managed-resource,garbage-collector"]), "");
 }
 

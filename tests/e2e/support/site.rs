@@ -62,6 +62,7 @@ impl Site {
                     "managed-resource": {"class": name},
                     "addon": {"enabled": false},
                     "cluster-info": {"enabled": false},
+                    "capi-provider": {"enabled": false},
                 },
             }),
             name,

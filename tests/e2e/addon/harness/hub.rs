@@ -31,7 +31,11 @@ static HUB: LazyLock<Hub> = LazyLock::new(|| {
     let values = json!({
         "crds": {"install": false},
         "webhook": {"shutdownDelay": "0s"},
-        "controllers": {"managed-resource": {"enabled": false}, "cluster-info": {"enabled": false}},
+        "controllers": {
+            "managed-resource": {"enabled": false},
+            "cluster-info": {"enabled": false},
+            "capi-provider": {"enabled": false},
+        },
     });
     let Release { user, launch } =
         Release::install(&plane, MANAGER_NAMESPACE, "fleetwright", &values, |_| ());

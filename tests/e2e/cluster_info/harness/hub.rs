@@ -50,7 +50,11 @@ fn install_release(plane: &ControlPlane, name: &str, values: Value) -> Release {
         "crds": {"install": false},
         "webhook": {"shutdownDelay": "0s"},
         "remote": {"probePeriod": "200ms", "timeout": "90s"},
-        "controllers": {"managed-resource": {"enabled": false}, "addon": {"enabled": false}},
+        "controllers": {
+            "managed-resource": {"enabled": false},
+            "addon": {"enabled": false},
+            "capi-provider": {"enabled": false},
+        },
     });
     Release::install(plane, MANAGER_NAMESPACE, name, &usual.with(values), |_| ())
 }
