@@ -1,10 +1,15 @@
 //! A throwaway certificate authority.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
     KeyUsagePurpose,
 };
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ClientConfig, ClientConnection, Connection, RootCertStore, ServerConfig, ServerConnection};
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
@@ -13,6 +18,39 @@ pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 pub struct Issued {
     pub certificate: String,
     pub key: String,
+}
+
+impl Issued {
+    /// Serves this certificate, in memory, to a client that expects `host` and trusts the PEM `authorities`.
+    pub fn handshake(&self, host: &str, authorities: &str) -> Result<()> {
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let parse = |pem: &str| CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>();
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(parse(authorities)?);
+        let client = ClientConfig::builder_with_provider(provider.clone())
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes())?;
+        let server = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(parse(&self.certificate)?, key)?;
+        let mut sender =
+            Connection::from(ClientConnection::new(Arc::new(client), host.to_owned().try_into()?)?);
+        let mut receiver = Connection::from(ServerConnection::new(Arc::new(server))?);
+        while sender.is_handshaking() || receiver.is_handshaking() {
+            let mut flight = Vec::new();
+            ensure!(sender.write_tls(&mut flight)? > 0, "the handshake has stalled");
+            let mut unread = flight.as_slice();
+            while !unread.is_empty() {
+                receiver.read_tls(&mut unread)?;
+                receiver.process_new_packets()?;
+            }
+            std::mem::swap(&mut sender, &mut receiver);
+        }
+        Ok(())
+    }
 }
 
 /// A certificate request and its key, both as PEM.

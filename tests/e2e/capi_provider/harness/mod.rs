@@ -6,6 +6,8 @@ mod hub;
 mod names;
 mod provider;
 mod sample;
+mod spare;
+mod trust;
 
 pub use fleetwright_testbed::eventually;
 pub use hub::*;
@@ -13,6 +15,8 @@ pub use names::*;
 pub use provider::*;
 pub use sample::*;
 pub use serde_json::{Value, json};
+pub use spare::*;
+pub use trust::*;
 
 pub use crate::support::{
     Live, Manifest, State, assert_mentions, cluster_object, condition, items, open_crd, repository, shows,

@@ -16,6 +16,7 @@ pub const PROVIDER_LABEL: &str = "cluster.x-k8s.io/provider";
 pub const CLUSTERCTL_LABEL: &str = "clusterctl.cluster.x-k8s.io";
 pub const VERSION_LABEL: &str = "provider.cluster.x-k8s.io/version";
 pub const INJECT_CA: &str = "cert-manager.io/inject-ca-from";
+pub const NEED_A_CERT: &str = "need-a-cert.cattle.io/secret-name";
 pub const HOLDER: &str = "fleetwright.dev/provider";
 pub const RECORD: &str = "fleetwright.dev/applied";
 pub const SECRETS_CHECKSUM: &str = "fleetwright.dev/secrets-checksum";
@@ -23,6 +24,7 @@ pub const SECRETS_CHECKSUM: &str = "fleetwright.dev/secrets-checksum";
 pub const PREFLIGHT_PASSED: State = State("PreflightCheckPassed", "True", "PreflightChecksPassed");
 pub const WAITING_FOR_CORE: State = refused("WaitingForCoreProviderReady");
 pub const INSTALLED: State = State("ProviderInstalled", "True", "ProviderInstalled");
+pub const MANAGED_BY_RANCHER: State = State("WranglerManagedCertificates", "True", "CertificatesManaged");
 pub const UPGRADED: State = State("ProviderUpgraded", "True", "ProviderUpgraded");
 pub const NOT_UPGRADED: State = State("ProviderUpgraded", "False", "ComponentsUpgradeError");
 

@@ -169,6 +169,13 @@ impl Provider {
         self.installed(&cluster_object(api_version, kind, name))
     }
 
+    /// The sample's lasting objects as they are now, without what their own controllers change.
+    #[track_caller]
+    pub fn snapshot(&self, sample: &Sample) -> Vec<Value> {
+        let restless = json!({"metadata": {"resourceVersion": null, "managedFields": null}, "status": null});
+        sample.lasting().map(|manifest| self.installed(manifest).get().with(restless.clone())).collect()
+    }
+
     pub fn config_secret(&self) -> Live {
         let name = self.manifest["spec"]["configSecret"]["name"].as_str().unwrap_or(self.manifest.name());
         self.object("v1", "Secret", name)

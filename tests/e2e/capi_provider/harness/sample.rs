@@ -148,6 +148,13 @@ impl Sample {
         self.objects.iter().find(|object| object["kind"] == kind).unwrap()
     }
 
+    /// The objects that are installed whoever issues the certificates.
+    pub fn lasting(&self) -> impl Iterator<Item = &Value> {
+        self.objects
+            .iter()
+            .filter(|object| object["kind"] != "Namespace" && object["apiVersion"] != CERT_MANAGER_API)
+    }
+
     pub fn group(&self) -> String {
         format!("{}.example.com", self.unique)
     }
