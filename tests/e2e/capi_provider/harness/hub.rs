@@ -68,6 +68,7 @@ impl Hub {
                 "crds": {"install": false},
                 "webhook": {"enabled": false},
                 "leaderElect": {"enabled": false},
+                "replicas": 1,
                 "watchNamespaces": [namespace],
                 "controllers": {"managed-resource": off, "addon": off, "cluster-info": off},
             }),
