@@ -2,6 +2,7 @@
 
 mod certificates;
 mod crds;
+mod customising;
 mod deleting;
 mod drift;
 mod harness;
@@ -9,6 +10,7 @@ mod installing;
 mod inventory;
 mod preflight;
 mod real_releases;
+mod rendering;
 mod rolling;
 mod takeover;
 mod upgrading;
