@@ -53,16 +53,12 @@ pub(super) fn trust(object: &mut Value, ca: &str) {
 }
 
 fn read(objects: &[Object]) -> Result<Vec<Certificate>, String> {
-    let mut writers = HashMap::new();
     let mut certificates = Vec::new();
     for object in objects.iter().filter(|object| object.is(CERTIFICATE)) {
         let spec = &object.value["spec"];
         let secret = text(&spec["secretName"]);
         if secret.is_empty() {
             return Err(format!("{object} has no spec.secretName; give it one"));
-        }
-        if let Some(other) = writers.insert(secret, object) {
-            return Err(format!("{other} and {object} have the same spec.secretName; give each its own"));
         }
         let listed = items(&spec["dnsNames"]).iter().chain(items(&spec["ipAddresses"]));
         let mut names: Vec<_> = listed.filter_map(Value::as_str).map(str::to_owned).collect();

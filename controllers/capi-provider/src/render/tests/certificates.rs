@@ -88,10 +88,6 @@ fn the_builtin_issuer_learns_who_must_trust_which_certificate() {
 #[test]
 fn certificates_that_cannot_be_issued_or_found_are_refused() {
     let case = Case::new(json!({}));
-    case.fails(
-        &[&RELEASE.replace("two-tls", "one-tls")],
-        "ComponentsCustomizationError",
-        "the same spec.secretName",
-    );
+    case.fails(&[&RELEASE.replace("two-tls", "null")], "ComponentsCustomizationError", "no spec.secretName");
     case.fails(&[&RELEASE.replace("old/one", "one")], "ComponentsFetchError", "<namespace>/<name>");
 }
