@@ -96,7 +96,11 @@ impl Authority {
 
     /// For a server on loopback.
     pub fn issue_server(&self) -> Result<Issued> {
-        self.issue(named("localhost", &["localhost", "127.0.0.1"])?, ExtendedKeyUsagePurpose::ServerAuth)
+        self.issue_server_for(&["localhost", "127.0.0.1"])
+    }
+
+    pub fn issue_server_for(&self, hosts: &[&str]) -> Result<Issued> {
+        self.issue(named("localhost", hosts)?, ExtendedKeyUsagePurpose::ServerAuth)
     }
 
     /// For a Kubernetes user.

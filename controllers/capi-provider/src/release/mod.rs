@@ -94,12 +94,17 @@ impl Releases {
         }
         let source = Arc::new(source_of(provider, configured)?);
         let cache = Cache::open(scope, provider).await?;
-        if let Some(version) = wanted.clone().or_else(|| source.version())
-            && let Some(download) = cache.find(&source, &version).await?
+        let wanted = match (wanted, version::parse(text(&provider.status()["installedVersion"]))) {
+            // Older Turtles left `spec.version` unset, and a takeover must not upgrade.
+            (None, Some(running)) if cache.predecessor(&running).await?.is_some() => Some(running),
+            (wanted, _) => wanted.or_else(|| source.version()),
+        };
+        if let Some(version) = &wanted
+            && let Some(download) = cache.find(&source, version).await?
         {
-            return Ok(Located::new(version, &download, true));
+            return Ok(Located::new(version.clone(), &download, true));
         }
-        let (version, download) = self.obtain(scope, provider, configured, &cache, source, wanted).await?;
+        let (version, download) = self.obtain(scope, configured, &cache, source, wanted).await?;
         Ok(Located::new(version, &download, true))
     }
 
@@ -107,18 +112,13 @@ impl Releases {
     async fn obtain(
         &self,
         scope: &Scope<'_>,
-        provider: &Provider,
         configured: &Configured,
         cache: &Cache<'_>,
         source: Arc<Source>,
         wanted: Option<Version>,
     ) -> Result<(Version, RawObject), Fault> {
-        // Older Turtles left `spec.version` unset, and a takeover must not upgrade.
-        let running = version::parse(text(&provider.status()["installedVersion"]));
-        let known = wanted.clone().or(running.filter(|_| cache.downloads.is_empty()));
-        let wanted = wanted.or_else(|| source.version());
         let mut superseded = None;
-        if let Some(version) = known.or_else(|| wanted.clone())
+        if let Some(version) = wanted.clone()
             && let Some(theirs) = cache.predecessor(&version).await?
         {
             // If we have that version from another source, the source has changed since theirs was made.
