@@ -118,8 +118,9 @@ impl Status {
                 (_, _, "UpdateAvailable" | "VersionUpdated") | (INSTALLED | UPGRADED, "True", _) => {
                     Some((it, false))
                 }
+                (READY, "False", "Deleting" | "OldComponentsDeletionError") => Some((it, true)),
                 // No provider is ready at first.
-                (READY, "False", reason) if !was_true && reason != "Deleting" => None,
+                (READY, "False", _) if !was_true => None,
                 (_, "False", _) => Some((it, true)),
                 _ => None,
             }
