@@ -148,6 +148,22 @@ fn with_cert_manager_its_objects_are_installed_and_what_it_injects_stays() {
 }
 
 #[test]
+fn when_cert_manager_arrives_it_is_handed_the_certificate_in_working_order() {
+    let spare = Spare::take();
+    let hub = Hub::on(spare.plane()).run();
+    let served = Served::install(&hub);
+    let before = served.secret.get();
+
+    spare.install_cert_manager();
+
+    served.live("Certificate").until_present();
+    served.live(VALIDATING).until("asks for injection", |it| it.annotation(INJECT_CA).is_some());
+    hub.settle();
+    assert_eq!(served.secret.get()["data"], before["data"]);
+    assert_eq!(served.is_trusted(&before), Ok(()));
+}
+
+#[test]
 fn when_cert_manager_is_demanded_the_install_waits_for_it() {
     let spare = Spare::take();
     let hub = Hub::on(spare.plane()).flags(["--capi-provider-certificates=cert-manager"]).run();

@@ -121,7 +121,7 @@ fn each_failure_shows_as_a_phase_a_condition_and_a_warning_until_it_is_cured() {
         assert_eq!(core.status()["phase"], "Provisioning");
         message
     };
-    assert_mentions(&fails_with("ComponentsFetchError"), &[FIRST_VERSION]);
+    assert_mentions(&fails_with("ComponentsFetchError"), &["selector"]);
 
     core.offer(&sample.of_contract("v1alpha4"));
     assert_mentions(&fails_with("CAPIVersionIncompatibility"), &["v1alpha4"]);
@@ -141,6 +141,22 @@ fn each_failure_shows_as_a_phase_a_condition_and_a_warning_until_it_is_cured() {
 
     core.reconfigure(json!({"deployment": null}));
     assert_eq!(core.until_installed()["status"]["phase"], "Ready");
+}
+
+#[test]
+fn a_credential_that_the_server_quotes_in_a_refusal_is_not_repeated() {
+    const TOKEN: &str = "Not A Name 0123456789";
+    let hub = Hub::start();
+    hub.create(&hub.secret("cluster-api", json!({"TOKEN": TOKEN})));
+    let sample = hub.sample("core").changing("Deployment", |it| {
+        it.annotated("example.com/token", "${TOKEN}").with_pod_spec(json!({"serviceAccountName": "${TOKEN}"}))
+    });
+
+    let core = hub.core().submit(&sample);
+
+    assert_mentions(&core.until_failure(not_installed("InstallFailed")), &["serviceAccountName"]);
+    let told = json!([core.get(), core.events(), hub.manager().log()]).to_string();
+    assert!(!told.contains(TOKEN), "{told}");
 }
 
 #[test]

@@ -127,6 +127,22 @@ fn what_turtles_installed_is_adopted_without_restarting_a_pod() {
     assert_whole_life_is_reported(&hub, &core, &sample);
 }
 
+#[test]
+fn a_provider_that_was_deleted_before_the_takeover_is_still_removed() {
+    let mut hub = Hub::new();
+    let sample = sample(&hub);
+    let core = left_by_turtles(&hub, &sample, &new_conditions(), true);
+    core.delete();
+
+    hub.resume();
+
+    core.until_gone();
+    for manifest in sample.lasting().filter(|manifest| manifest["kind"] != CRD) {
+        core.installed(manifest).until_gone();
+    }
+    core.installed(sample.get(CRD)).assert_exists();
+}
+
 fn take_over_crds(release: &str, conditions: &[Value], by_rancher: bool) {
     let Some(crds) = upstream(release) else { return eprintln!("skipped: Turtles {release} is missing") };
     let spare = Spare::take();
@@ -136,7 +152,7 @@ fn take_over_crds(release: &str, conditions: &[Value], by_rancher: bool) {
     let sample = sample(&hub);
     let core = left_by_turtles(&hub, &sample, conditions, by_rancher);
     hub.launch();
-    assert_mentions(&hub.until_controller_is("waiting"), &["--take-over"]);
+    eventually("it asks for the flag", || hub.until_controller_is("waiting").contains("--take-over"));
     hub.stop();
     assert_eq!(hub.writes(Default::default()), [""; 0]);
 

@@ -42,7 +42,8 @@ pub struct Hub {
     flags: Vec<String>,
     environment: Vec<(String, String)>,
     expects_refusals: bool,
-    user: String,
+    /// With the values that it was rendered from.
+    release: Option<(Value, Release)>,
     began: AuditMark,
     /// Stands in for GitHub. Nothing listens there.
     closed_port: Port,
@@ -76,7 +77,7 @@ impl Hub {
             flags: Vec::new(),
             environment: Vec::new(),
             expects_refusals: false,
-            user: String::new(),
+            release: None,
             began: plane.audit().mark(),
             closed_port: Port::claim().unwrap(),
             plane,
@@ -139,13 +140,19 @@ impl Hub {
 
     /// Starts the manager, and waits only until it is ready.
     pub fn launch(&mut self) {
-        let Release { user, launch } =
-            Release::install(&self.plane, &self.namespace, "fleetwright", &self.values, |_| ());
+        let earlier = self.release.take().filter(|(values, _)| *values == self.values);
+        let (_, release) = self.release.insert(earlier.unwrap_or_else(|| {
+            (
+                self.values.clone(),
+                Release::install(&self.plane, &self.namespace, "fleetwright", &self.values, |_| ()),
+            )
+        }));
         let nowhere = ["github-url", "github-api-url"]
             .map(|flag| format!("--capi-provider-{flag}=https://{}", self.closed_port.address()));
-        let launch = launch.args(nowhere).args(&self.flags);
+        let launch =
+            release.launch.clone().args(["--webhook-bind-address=0"]).args(nowhere).args(&self.flags);
         let launch = self.environment.iter().fold(launch, |launch, (name, value)| launch.env(name, value));
-        (self.user, self.manager) = (user, Some(launch.start().unwrap()));
+        self.manager = Some(launch.start().unwrap());
     }
 
     /// `running` or `waiting`. Returns the readiness report.
@@ -209,7 +216,8 @@ impl Hub {
 
     /// Leaves out those that name the provider of [`Self::settle`].
     pub fn requests(&self, mark: AuditMark) -> Vec<AuditedRequest> {
-        let mut requests = self.plane.audit().requests(&self.user, mark).unwrap();
+        let (_, release) = self.release.as_ref().expect("the manager has been started");
+        let mut requests = self.plane.audit().requests(&release.user, mark).unwrap();
         requests.retain(|request| !request.name.contains(SENTINEL) && !request.uri.contains(SENTINEL));
         requests
     }

@@ -13,13 +13,14 @@ pub fn ca_bundle_path(kind: &str) -> &'static str {
     }
 }
 
-/// A TLS handshake between a server that has mounted `secret`, and a client with the CA of `caller`.
+/// A TLS handshake between a server that has mounted `secret`, and a client with each CA of `caller`.
 pub fn handshake(secret: &Value, host: &str, caller: &Value) -> Result<(), String> {
     let [certificate, key] =
         ["tls.crt", "tls.key"].map(|key| decoded(&secret["data"][key]).unwrap_or_default());
-    let bundle = caller.pointer(ca_bundle_path(caller["kind"].as_str().unwrap_or(CRD))).and_then(decoded);
-    let bundle = bundle.ok_or_else(|| format!("{} has no caBundle", caller.name()))?;
-    Issued { certificate, key }
-        .handshake(host, &bundle)
-        .map_err(|error| format!("{}: {error:#}", caller.name()))
+    let (server, conversion) = (Issued { certificate, key }, &caller["spec"]["conversion"]["webhook"]);
+    let webhooks = caller["webhooks"].as_array().map_or(std::slice::from_ref(conversion), Vec::as_slice);
+    webhooks.iter().try_for_each(|webhook| {
+        let authorities = decoded(&webhook["clientConfig"]["caBundle"]).unwrap_or_default();
+        server.handshake(host, &authorities).map_err(|error| format!("{}: {error:#}", caller.name()))
+    })
 }
