@@ -10,7 +10,6 @@
 
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-mod conditions;
 mod config;
 mod controller;
 mod flags;

@@ -1,14 +1,11 @@
 //! A CAPIProvider's status, in a form that every release of its CRD accepts. Pure.
 
 use fleetwright_apply::json::{self, entries, items};
-use fleetwright_runtime::verdict::{self, Verdict};
+use fleetwright_runtime::verdict::{self, Verdict, conforming, upsert};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde_json::{Map, Value, json};
 
-use crate::{
-    conditions::{conforming, upsert},
-    config::Variables,
-};
+use crate::config::Variables;
 
 pub(crate) const PREFLIGHT: &str = "PreflightCheckPassed";
 pub(crate) const INSTALLED: &str = "ProviderInstalled";

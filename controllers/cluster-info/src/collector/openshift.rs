@@ -1,9 +1,9 @@
 //! What OpenShift's own objects say about a cluster.
 
 use fleetwright_apply::json::{entries, items, text};
-use fleetwright_runtime::text::one_line;
+use fleetwright_runtime::verdict;
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde_json::{Value, json};
 
 use crate::{fields::Field, flags::HistoryOrder, objects::UPGRADEABLE};
@@ -64,26 +64,7 @@ fn condition<'a>(cluster_version: &'a Value, kind: &str) -> Option<&'a Value> {
 
 /// OpenShift's conditions are looser than those of an Info, which would refuse the whole write.
 pub(super) fn upgradeable(cluster_version: &Value) -> Option<Condition> {
-    let found = condition(cluster_version, UPGRADEABLE)?;
-    let reason: String = text(&found["reason"])
-        .chars()
-        .filter(|c| c.is_ascii_alphanumeric() || "_,:".contains(*c))
-        .take(256)
-        .collect();
-    let reason = reason.trim_start_matches(|c: char| !c.is_ascii_alphabetic()).trim_end_matches([',', ':']);
-    let since = time(&found["lastTransitionTime"]).and_then(|it| Timestamp::from_second(it.as_second()).ok());
-    Some(Condition {
-        type_: UPGRADEABLE.to_owned(),
-        status: ["True", "False"]
-            .into_iter()
-            .find(|it| found["status"] == *it)
-            .unwrap_or("Unknown")
-            .to_owned(),
-        reason: if reason.is_empty() { "Unspecified" } else { reason }.to_owned(),
-        message: one_line(text(&found["message"]), 8192),
-        last_transition_time: Time(since.unwrap_or_default()),
-        observed_generation: None,
-    })
+    condition(cluster_version, UPGRADEABLE).map(verdict::conforming)
 }
 
 /// From the console's settings, which are YAML.

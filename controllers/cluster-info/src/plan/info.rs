@@ -2,7 +2,7 @@
 
 use fleetwright_runtime::{
     links::digest,
-    verdict::{self, Verdict},
+    verdict::{self, Verdict, upsert},
 };
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
@@ -145,13 +145,6 @@ fn set_fields(patch: &mut Patch, info: &Info, report: &Report, lost_version: boo
         if !(is_forgetting || lost_version && is_from_version) {
             patch.set(path, content.value());
         }
-    }
-}
-
-fn upsert(conditions: &mut Vec<Condition>, condition: &Condition) {
-    match conditions.iter_mut().find(|it| it.type_ == condition.type_) {
-        Some(stored) => stored.clone_from(condition),
-        None => conditions.push(condition.clone()),
     }
 }
 
