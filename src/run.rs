@@ -1,5 +1,7 @@
 //! `fleetwright run`.
 
+use std::time::Duration;
+
 use anyhow::{Context, ensure};
 use clap::{ArgMatches, Args};
 use fleetwright_runtime::{
@@ -48,8 +50,14 @@ pub fn run(arguments: RunArguments, flags: &ArgMatches) -> anyhow::Result<()> {
 
     // The controllers mostly wait for the API server, so a second thread would add only hand-overs.
     // The Lease and the servers stay on this thread, where no backlog can delay them.
-    let work = Builder::new_multi_thread().worker_threads(1).thread_name("controllers").enable_all().build();
+    let work = Builder::new_multi_thread()
+        .worker_threads(1)
+        .thread_name("controllers")
+        .thread_keep_alive(Duration::from_secs(1))
+        .enable_all()
+        .build();
     let work = work.context("cannot start a thread")?;
+    work.spawn(return_freed_memory());
     let main = Builder::new_current_thread().enable_all().build().context("cannot start the event loop")?;
     let result = main.block_on(async {
         let stop = stop_on_signal().context("cannot handle signals")?;
@@ -58,6 +66,14 @@ pub fn run(arguments: RunArguments, flags: &ArgMatches) -> anyhow::Result<()> {
     work.shutdown_background();
     main.shutdown_background();
     result
+}
+
+/// The allocator does this only as it allocates, so a process at rest would stay at the size of its last burst.
+async fn return_freed_memory() {
+    loop {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        mimalloc::collect(true);
+    }
 }
 
 /// The first SIGTERM or SIGINT stops the process in good order; a second one ends it at once.

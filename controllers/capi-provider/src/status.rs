@@ -102,7 +102,10 @@ impl Status {
         }
         // Also with any other change, since the CRD may refuse the conditions as an older controller left them.
         if self.conditions != self.before || !patch.is_empty() {
-            patch.insert("conditions".to_owned(), json!(self.conditions));
+            // The Message column shows the first that is False, and an available update is the least of troubles.
+            let mut conditions = self.conditions.clone();
+            conditions.sort_by_key(|it| it.reason == "UpdateAvailable");
+            patch.insert("conditions".to_owned(), json!(conditions));
         }
         (!patch.is_empty()).then(|| patch.into())
     }
