@@ -1,18 +1,18 @@
 //! Words a refused write so that it can be shown. Servers and webhooks quote what they refuse.
 
-use fleetwright_runtime::client::{ApiError, Resource};
+use fleetwright_runtime::client::ApiError;
 use kube::core::{Status, response::StatusCause};
 
 const MOST_CAUSES: usize = 5;
 
-pub(crate) fn describe(resource: &Resource, error: &ApiError) -> String {
+pub(crate) fn describe(is_secret: bool, error: &ApiError) -> String {
     let Some(status) = error.status() else { return error.to_string() };
     let causes = status.details.as_ref().map_or(&[][..], |details| &details.causes);
     let has_fields = status.code == 422 && causes.iter().any(|cause| !cause.field.is_empty());
     let list = |word: fn(&StatusCause) -> String| {
         causes.iter().take(MOST_CAUSES).map(word).collect::<Vec<_>>().join("; ")
     };
-    match (*resource == Resource::secrets(), has_fields) {
+    match (is_secret, has_fields) {
         (false, true) => list(|cause| format!("{}: {}", cause.field, shorten(&cause.message, 300))),
         (false, false) => shorten(&error.to_string(), 800),
         (true, true) => list(|cause| format!("{}: {}", cause.field, cause.reason)),
@@ -22,7 +22,7 @@ pub(crate) fn describe(resource: &Resource, error: &ApiError) -> String {
             let who = webhook
                 .map_or("the API server".to_owned(), |(name, _)| format!("admission webhook {name:?}"));
             format!(
-                "{who} refused it with status {}; the explanation may quote the Secret, so see it with \
+                "{who} refused it with status {}; the explanation may quote a Secret, so see it with \
                  `kubectl apply --dry-run=server`",
                 status.code
             )
@@ -79,7 +79,7 @@ mod tests {
             (400, "cannot be handled as a Secret: hunter2", "", "status 400"),
             (403, "User \"u\" cannot create resource \"secrets\"", "", "cannot create"),
         ] {
-            let text = describe(&Resource::secrets(), &refusal(code, message, field));
+            let text = describe(true, &refusal(code, message, field));
             assert!(text.contains(shown) && !text.contains("hunter2"), "{text}");
         }
     }
@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn a_long_quotation_is_cut_and_the_reason_kept() {
         let message = format!("Invalid value: {}: field is immutable", "é".repeat(5000));
-        let text = describe(&Resource::config_maps(), &refusal(422, &message, "spec.template"));
+        let text = describe(false, &refusal(422, &message, "spec.template"));
         assert!(
             text.len() < 400
                 && text.starts_with("spec.template: Invalid")

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fleetwright_runtime::{
-    client::{ApiError, Write},
+    client::{ApiError, Resource, Write},
     fight::Repairs,
     links::digest,
 };
@@ -41,10 +41,18 @@ pub struct Policy<'a> {
     pub equivalences: &'a Equivalences<'a>,
     /// The owner's own records show that this very manifest, under these rules, was the last applied.
     pub applied_before: bool,
+    /// The manifest may hold a credential although it is no Secret, so no refusal of it is quoted.
+    pub is_confidential: bool,
     /// Write even if nothing differs.
     pub always_update: bool,
     /// Given the object that the server has refused as invalid, says how it may be replaced.
     pub on_invalid: fn(&Value) -> Result<Replacement, String>,
+}
+
+impl Policy<'_> {
+    fn hides(&self, resource: &Resource) -> bool {
+        self.is_confidential || *resource == Resource::secrets()
+    }
 }
 
 /// Whether an object that cannot be updated may be deleted and created again.
@@ -151,7 +159,7 @@ impl Target {
     ) -> Result<(), ApplyError> {
         let (rest, manifest) = (self.cluster.rest(), manifest.value());
         let (resource, key) = (object.resource.clone(), object.key.clone());
-        let failed = |error| ApplyError::Failed(refusal::describe(&resource, &error));
+        let failed = |error| ApplyError::Failed(refusal::describe(policy.hides(&resource), &error));
         if let Some(current) = self.read(object).await.map_err(failed)? {
             let live = current.raw.parse().map_err(failed)?;
             let merged = merge::merge(resource.group(), resource.kind(), &manifest, &live, &policy.rules);
@@ -197,7 +205,10 @@ impl Job<'_> {
                     look = true;
                 }
                 Err(Setback::Api(error)) => {
-                    return Err(ApplyError::Failed(refusal::describe(&self.object.resource, &error)));
+                    return Err(ApplyError::Failed(refusal::describe(
+                        self.policy.hides(&self.object.resource),
+                        &error,
+                    )));
                 }
             }
         }
@@ -342,7 +353,7 @@ impl Job<'_> {
         refused: ApiError,
     ) -> Result<Setback, Setback> {
         let (rest, resource, key) = (self.target.cluster.rest(), &self.object.resource, &self.object.key);
-        let why = refusal::describe(resource, &refused);
+        let why = refusal::describe(self.policy.hides(resource), &refused);
         let failed = |text| Setback::Final(ApplyError::Failed(text));
         let replacement =
             (self.policy.on_invalid)(merged).map_err(|mistake| failed(format!("{why}; {mistake}")))?;
@@ -356,7 +367,7 @@ impl Job<'_> {
             Err(error) => {
                 return Ok(failed(format!(
                     "it is kept, since its replacement would be refused too: {}",
-                    refusal::describe(resource, &error)
+                    refusal::describe(self.policy.hides(resource), &error)
                 )));
             }
             Ok(_) => {}

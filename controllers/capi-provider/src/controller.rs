@@ -57,7 +57,7 @@ pub(crate) struct Providers {
 
 /// The part that watches call into.
 pub(crate) struct Triggers {
-    queue: Queue,
+    pub(crate) queue: Queue,
     /// From a provider to the objects that it has applied.
     pub(crate) objects: Links,
     /// From a provider to the API groups that it has asked about.

@@ -1,5 +1,7 @@
 //! One pass over one provider. Whatever way it ends, the status is written once.
 
+use std::time::Duration;
+
 use fleetwright_apply::json::{self, items, text};
 use fleetwright_runtime::{
     Key,
@@ -44,7 +46,13 @@ impl<'a> Pass<'a> {
 
     pub(crate) async fn run(mut self, memory: &mut Memory) -> Result<Next, Failure> {
         let result = if self.object["metadata"]["deletionTimestamp"].is_null() {
+            memory.installed.was_kept = false;
             let result = self.converge(memory).await;
+            if self.providers.flags.mode == Mode::Install
+                && !matches!(&result, Err((_, fault)) if fault.retry == Retry::Quietly)
+            {
+                self.maintain(memory).await;
+            }
             self.observe(&memory.inputs).await?;
             result
         } else {
@@ -166,7 +174,7 @@ impl<'a> Pass<'a> {
             if !is_upgrade && let Err(fault) = releases.tidy(&scope, provider, &located).await {
                 tracing::warn!("{}", fault.message);
             }
-            let next = if is_upgrade { Some(std::time::Duration::ZERO) } else { outcome.come_back_in };
+            let next = if is_upgrade { Some(Duration::ZERO) } else { outcome.come_back_in };
             outcome.leftover.map_or(Ok(next.map_or(Next::OnChange, Next::After)), Err)
         };
         let result: Result<Next, Fault> = result.await;
@@ -229,6 +237,26 @@ impl<'a> Pass<'a> {
         self.patch(json!({"spec": {"version": version}})).await?;
         memory.version_writes.record(now);
         Ok(())
+    }
+
+    /// A fault of the spec is what the status shows, so one here is only an Event.
+    async fn maintain(&mut self, memory: &mut Memory) {
+        let wait = install::maintain(self, &mut memory.installed).await.unwrap_or_else(|fault| {
+            if fault.retry != Retry::Quietly {
+                self.tell(
+                    true,
+                    "NotMaintained",
+                    &format!("What is installed is not kept in order: {}", fault.message),
+                );
+            }
+            match fault.retry {
+                Retry::OnChange => None,
+                Retry::Quietly => Some(Duration::from_secs(1)),
+                Retry::WithBackOff => Some(Duration::from_secs(30)),
+                Retry::After(wait) => Some(wait),
+            }
+        });
+        wait.into_iter().for_each(|wait| self.providers.triggers.queue.add_after(self.key, wait));
     }
 
     /// Follows what runs, even while the spec cannot be installed.

@@ -1,11 +1,11 @@
 //! Whether a provider may be installed, or upgraded, beside the others. Pure.
 
-use fleetwright_apply::json::{self, text};
+use fleetwright_apply::json::text;
 use fleetwright_runtime::Key;
 use semver::Version;
 
 use crate::{
-    install::RECORD,
+    install::Record,
     provider::{Fault, Provider, Type},
     status::{self, READY},
 };
@@ -36,12 +36,15 @@ impl Peer {
     pub(crate) fn of(provider: &Provider) -> Self {
         let (metadata, is_installed) =
             (&provider.object["metadata"], !provider.installed_version().is_empty());
+        let record = Record::of(&provider.object);
+        // What it has applied counts, whatever its spec has been changed to.
+        let label = Some(record.label).filter(|label| !label.is_empty()).unwrap_or_else(|| provider.label());
         Self {
             key: provider.key.clone(),
-            label: provider.label(),
-            is_core: provider.r#type == Type::CORE,
+            is_core: label == CORE_NAME,
+            label,
             created: text(&metadata["creationTimestamp"]).to_owned(),
-            has_begun: is_installed || !json::annotation(&provider.object, RECORD).is_empty(),
+            has_begun: is_installed || !record.objects.is_empty(),
             contract: if is_installed { text(&provider.status()["contract"]) } else { "" }.to_owned(),
             is_ready: status::of_condition(&provider.object, READY) == "True"
                 && metadata["deletionTimestamp"].is_null(),
@@ -67,6 +70,14 @@ pub(crate) fn check(
 ) -> Result<(), Fault> {
     let (name, installed, is_core) =
         (provider.name(), provider.installed_version(), provider.r#type == Type::CORE);
+    let applied = Peer::of(provider).label;
+    if applied != provider.label() {
+        let message = format!(
+            "it has installed {applied}, and cannot become {}; set spec.type and spec.name back, or delete it and create another",
+            provider.label()
+        );
+        return Err(Fault::new("ProviderIdentityChanged", message));
+    }
     if let Some(version) = version {
         let wanted = parse(version).ok_or_else(|| {
             Fault::new(

@@ -128,14 +128,22 @@ impl Status {
     }
 }
 
-/// A server may quote what it refuses, into which a credential may have been substituted.
+/// Shorter values are flags and numbers.
+const SHORTEST_CREDENTIAL: usize = 6;
+
+/// The variables that are only in the config Secret.
+pub(crate) fn credentials<'a>(
+    all: &'a Variables,
+    public: &'a Variables,
+) -> impl Iterator<Item = (&'a String, &'a String)> {
+    all.iter().filter(|(name, value)| public.get(*name) != Some(value) && value.len() >= SHORTEST_CREDENTIAL)
+}
+
+/// A message may name an object, into whose name a credential may have been substituted.
 pub(crate) fn without_secrets(message: &str, variables: &Variables, public: &Variables) -> String {
-    // Shorter values are flags and numbers, and would garble the message.
-    const SHORTEST: usize = 6;
-    let hidden = variables.iter().filter(|(name, value)| public.get(*name) != Some(value));
-    let mut hidden =
-        Vec::from_iter(hidden.flat_map(|(name, value)| value.lines().map(move |line| (name, line.trim()))));
-    hidden.retain(|(_, line)| line.len() >= SHORTEST);
+    let lines = credentials(variables, public)
+        .flat_map(|(name, value)| value.lines().map(move |line| (name, line.trim())));
+    let mut hidden = Vec::from_iter(lines.filter(|(_, line)| line.len() >= SHORTEST_CREDENTIAL));
     hidden.sort_by_key(|(_, line)| std::cmp::Reverse(line.len()));
     hidden.iter().fold(message.to_owned(), |message, (name, line)| {
         let (stand_in, quoted) = (format!("${{{name}}}"), json!(line).to_string());

@@ -190,3 +190,21 @@ fn for_rancher_the_service_asks_for_the_certificate() {
     served.core.assert_state(MANAGED_BY_RANCHER);
     assert!(!served.secret.exists());
 }
+
+#[test]
+fn while_the_spec_is_broken_what_runs_is_still_repaired_and_gets_certificates() {
+    let mut hub = Hub::start();
+    let served = Served::install(&hub);
+    served.core.reconfigure(json!({"version": "v0.9.0"}));
+    served.core.until_failure(refused("UnsupportedProviderDowngradeReason"));
+    hub.assert_silent_after_restart();
+
+    hub.restart_with(&["--capi-provider-certificate-validity=3s"]);
+    served.live(VALIDATING).delete();
+    served.live(VALIDATING).until_present();
+    served.secret.edit(json!({"data": {"tls.crt": ""}}));
+    let certificate = |secret: &Value| secret["data"]["tls.crt"].clone();
+    let issued = served.secret.until("has a certificate", |secret| certificate(secret) != "");
+    served.secret.until("is renewed", |secret| certificate(secret) != certificate(&issued));
+    served.until_trusted();
+}

@@ -158,3 +158,21 @@ fn an_object_that_now_names_another_holder_is_not_deleted() {
     heir.until_installed();
     assert_eq!(hub.live(role).get().uid(), before.uid());
 }
+
+#[test]
+fn an_orphaning_deletion_leaves_the_provider_running() {
+    let mut hub = Hub::start();
+    let sample = hub.sample("core").complete();
+    let core = hub.core().install(&sample);
+    let (client, provider) = (hub.plane.client().clone(), hub.live(core.manifest()));
+    hub.stop();
+    let path = client.resource_of(core.manifest()).path_of(core.manifest().name()).unwrap();
+    client.request("DELETE", &path, "application/json", &json!({"propagationPolicy": "Orphan"})).unwrap();
+    provider.until("has only our finalizer", |provider| provider.finalizers() == [FINALIZER]);
+
+    hub.resume();
+    provider.until_gone();
+    for object in sample.lasting() {
+        assert_eq!(core.installed(object).get().annotation(HOLDER), None, "{}", object["kind"]);
+    }
+}

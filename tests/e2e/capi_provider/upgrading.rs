@@ -236,3 +236,36 @@ fn from_1_10_on_core_and_kubeadm_rise_by_at_most_three_minors() {
         provider.assert_state(UPGRADED);
     }
 }
+
+#[test]
+fn a_change_that_would_do_harm_is_refused_and_changes_nothing() {
+    let hub = Hub::start();
+    let sample = hub.sample("core").complete();
+    let core = hub.core().install(&sample);
+    let (before, config) = (core.snapshot(&sample), core.config_secret().get());
+
+    core.move_to(&sample.at("v1.1.0").without("Deployment"));
+    assert!(core.until_failure(not_installed("ComponentsFetchError")).contains("cut short"));
+    core.move_to(&sample.at("v1.2.0").plus(release_object("v1", "Secret", config.name())));
+    assert!(core.until_failure(not_installed("InstallFailed")).contains("config Secret"));
+    core.reconfigure(json!({"type": "addon"}));
+    core.until_failure(refused("ProviderIdentityChanged"));
+
+    assert_eq!(core.snapshot(&sample), before);
+    assert_eq!(core.config_secret().get()["data"], config["data"]);
+}
+
+#[test]
+fn a_refusal_is_not_quoted_where_a_credential_may_be_in_it() {
+    let hub = Hub::start();
+    let sample = hub.sample("core");
+    let core = hub.core().install(&sample);
+    core.config_secret().edit(json!({"stringData": {"PASSWORD": "hunter two!".repeat(100)}}));
+    core.move_to(
+        &sample.at("v1.1.0").plus(release_object("v1", "ConfigMap", "c").labelled("key", "${PASSWORD^^}")),
+    );
+    let message = core.until_failure(not_installed("InstallFailed"));
+    assert!(message.contains("metadata.labels"), "{message}");
+    let said = json!([core.status(), core.events(), hub.manager().log()]).to_string();
+    assert!(!said.to_lowercase().contains("hunter"), "{said}");
+}

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{
     INSTALL_FAILED, Installed,
-    compose::{Bundle, Wanted},
+    bundle::{Bundle, Wanted},
     record::{Entry, Record},
 };
 use crate::{
@@ -35,21 +35,25 @@ pub(super) struct Job<'a> {
     pub(super) pass: &'a Pass<'a>,
     pub(super) installed: &'a mut Installed,
     pub(super) before: &'a Record,
-    /// The manifests are not the ones that were last applied.
-    pub(super) is_change: bool,
+    pub(super) bundle: &'a Bundle,
 }
 
 impl Job<'_> {
+    /// The manifests are not the ones that were last applied.
+    fn is_change(&self) -> bool {
+        self.before.checksum != self.bundle.checksum
+    }
+
     /// Objects of the release's own kinds are left out, since they would be judged by the old schemas.
-    pub(super) async fn rehearse(self, bundle: &Bundle) -> Result<(), Fault> {
+    pub(super) async fn rehearse(self) -> Result<(), Fault> {
         let (target, owner, equivalences) =
             (&self.pass.providers.target, self.pass.key.to_string(), Equivalences::default());
-        for Wanted { entry, manifest } in &bundle.wanted {
-            if bundle.defined.contains(&(entry.reference().group().to_owned(), entry.kind.clone())) {
+        for Wanted { entry, manifest } in &self.bundle.wanted {
+            if self.bundle.defined.contains(&(entry.reference().group().to_owned(), entry.kind.clone())) {
                 continue;
             }
             let (resource, policy) =
-                (self.served(entry).await?, policy(entry, self.before, &owner, &equivalences, false));
+                (self.served(entry).await?, policy(entry, self.before, &owner, &equivalences, self.bundle));
             // Not among those that we keep, since it may never be applied.
             let mut object = target.manage(&resource, entry.reference().key(), true);
             target.rehearse(&mut object, manifest, &policy).await.map_err(|error| {
@@ -62,11 +66,11 @@ impl Job<'_> {
     }
 
     /// A change stops at its first failure, so that no pod starts without what it needs. A repair goes on.
-    pub(super) async fn apply(mut self, bundle: &Bundle) -> Result<(), Fault> {
+    pub(super) async fn apply(mut self) -> Result<(), Fault> {
         let mut outcome = Ok(());
-        for wanted in &bundle.wanted {
+        for wanted in &self.bundle.wanted {
             outcome = outcome.and(self.apply_one(wanted).await);
-            if outcome.is_err() && self.is_change {
+            if outcome.is_err() && self.is_change() {
                 break;
             }
         }
@@ -77,7 +81,7 @@ impl Job<'_> {
         let (target, owner, equivalences) =
             (&self.pass.providers.target, self.pass.key.to_string(), Equivalences::default());
         let (resource, name) = (self.served(entry).await?, entry.reference());
-        let policy = policy(entry, self.before, &owner, &equivalences, !self.is_change);
+        let policy = policy(entry, self.before, &owner, &equivalences, self.bundle);
         let mut result =
             target.apply(self.installed.object(target, &resource, entry), manifest, &policy).await;
         if let Err(ApplyError::OwnedBy(holder)) = &result {
@@ -166,7 +170,7 @@ fn policy<'a>(
     before: &'a Record,
     owner: &'a str,
     equivalences: &'a Equivalences<'a>,
-    applied_before: bool,
+    bundle: &Bundle,
 ) -> Policy<'a> {
     let earlier = before.find(&entry.reference());
     // Whoever set these, they would bring in a second issuer of certificates.
@@ -186,7 +190,8 @@ fn policy<'a>(
             ..Rules::default()
         },
         equivalences,
-        applied_before,
+        applied_before: before.checksum == bundle.checksum,
+        is_confidential: bundle.is_confidential,
         always_update: false,
         on_invalid: |object| {
             let (kind, api_version) = (&object["kind"], object["apiVersion"].as_str().unwrap_or(""));

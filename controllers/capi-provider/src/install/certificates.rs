@@ -10,26 +10,22 @@ use fleetwright_runtime::{
 use serde_json::{Value, json};
 use time::OffsetDateTime;
 
-use super::{INSTALL_FAILED, compose::metadata};
-use crate::{
-    controller::Providers,
-    provider::{Fault, Provider},
-    render::{self, Rendered},
-};
+use super::{INSTALL_FAILED, draft::Draft};
+use crate::{controller::Providers, provider::Fault, render};
 
 /// Adds each certificate's Secret to the objects, with whatever the live one holds that is still good,
 /// and makes the others trust it. Returns when the first must be renewed.
 pub(super) async fn issue(
     providers: &Providers,
-    provider: &Provider,
-    rendered: &mut Rendered,
+    provider: &Key,
+    draft: &mut Draft,
 ) -> Result<Option<OffsetDateTime>, Fault> {
-    let (Rendered { objects, certificates }, mut first_due) = (rendered, None);
+    let (certificates, mut first_due) = (&draft.certificates, None);
     let validity = providers.flags.certificate_validity.try_into().unwrap_or_default();
     let secrets = std::collections::BTreeSet::from_iter(certificates.iter().map(|it| &it.secret));
     for secret in secrets {
         let sharing = || certificates.iter().filter(|it| it.secret == *secret);
-        let key = Key::new(provider.key.namespace(), secret);
+        let key = Key::new(provider.namespace(), secret);
         // Not from a cache, which may be behind our last write and so cause a second CA.
         let live = providers.hub.cluster.rest().get(&Resource::secrets(), &key).await;
         let live = live.and_then(|live| live.map(|live| live.parse::<Value>()).transpose());
@@ -56,14 +52,16 @@ pub(super) async fn issue(
         })?;
         first_due = first_due.into_iter().chain([due]).min();
         for &position in sharing().flat_map(|it| &it.trusted_by) {
-            objects.get_mut(position).into_iter().for_each(|object| render::trust(object, &next.ca_bundle));
+            draft
+                .objects
+                .get_mut(position)
+                .into_iter()
+                .for_each(|object| render::trust(object, &next.ca_bundle));
         }
-        objects.push(json!({
-            "apiVersion": "v1", "kind": "Secret", "metadata": metadata(provider, secret),
-            // A Secret's type cannot be changed.
-            "type": live["type"].as_str().unwrap_or("kubernetes.io/tls"),
-            "stringData": {"ca.crt": next.ca_bundle, "ca.key": next.ca_key, "tls.crt": next.certificate, "tls.key": next.key},
-        }));
+        // A Secret's type cannot be changed.
+        let mut secret = draft.secret(secret, live["type"].as_str().unwrap_or("kubernetes.io/tls"));
+        secret["stringData"] = json!({"ca.crt": next.ca_bundle, "ca.key": next.ca_key, "tls.crt": next.certificate, "tls.key": next.key});
+        draft.objects.push(secret);
     }
     Ok(first_due)
 }

@@ -1,15 +1,19 @@
 //! Keeps one provider's release applied.
 //!
 //! ```text
-//! Order ─compose─▶ Bundle ─▶ rehearse ─▶ record the intent ─▶ apply ─▶ prune ─▶ record the result
+//! Order ─render─▶ Draft ─▶ Bundle ─▶ rehearse ─▶ record the intent ─▶ apply ─▶ prune ─▶ record the result
+//! Snapshot ─────────┘ (while there is no valid order)
 //! ```
 
 mod applying;
+mod bundle;
 mod certificates;
-mod compose;
+mod draft;
+mod order;
 mod record;
 mod removal;
 mod restart;
+mod snapshot;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -17,7 +21,6 @@ use std::{
     time::Duration,
 };
 
-pub(crate) use compose::Order;
 use fleetwright_apply::{
     json,
     target::{Managed, Marks, Target},
@@ -27,22 +30,27 @@ use fleetwright_runtime::{
     client::Resource,
     links::{Topic, digest},
 };
+pub(crate) use order::Order;
 pub(crate) use record::{RECORD, Record};
 pub(crate) use removal::remove;
 use serde_json::json;
 use time::OffsetDateTime;
+use tokio::task::{JoinError, spawn_blocking};
 
-use self::{applying::Job, record::Entry};
+use self::{applying::Job, bundle::Bundle, draft::Draft, record::Entry, snapshot::Snapshot};
 use crate::{
     inputs::Scope,
     pass::Pass,
     preflight,
-    provider::{Fault, Provider},
+    provider::{Fault, Provider, Retry},
 };
 
 pub(crate) const INSTALL_FAILED: &str = "InstallFailed";
 /// Annotation on an applied object: the CAPIProvider that it belongs to.
 const OWNER: &str = "fleetwright.dev/provider";
+const FETCH_ERROR: &str = "ComponentsFetchError";
+const CERT_MANAGER: &str = "cert-manager.io";
+const INVENTORY_API: &str = "clusterctl.cluster.x-k8s.io/v1alpha3";
 const CLUSTERCTL_LABEL: &str = "clusterctl.cluster.x-k8s.io";
 const PROVIDER_LABEL: &str = "cluster.x-k8s.io/provider";
 
@@ -62,12 +70,17 @@ pub(crate) struct Installed {
     /// Those that another provider holds, and that have been reported.
     shared: HashSet<Topic>,
     settled: Option<Settled>,
+    /// This pass has seen to the objects, or tried to.
+    pub(crate) was_kept: bool,
 }
 
 /// What the last pass that applied everything found.
+#[derive(Default)]
 struct Settled {
-    /// Of its order, and of the record that it left.
-    inputs: u64,
+    /// A digest. `None` if it applied the snapshot.
+    order: Option<u64>,
+    /// A digest of the record that it left.
+    record: u64,
     contract: String,
     renew_at: Option<OffsetDateTime>,
 }
@@ -80,6 +93,15 @@ pub(crate) struct Outcome {
 }
 
 impl Installed {
+    /// Unless the record or an object has changed since, or a certificate is due.
+    fn still_settled(&self, pass: &Pass<'_>) -> Option<&Settled> {
+        self.settled.as_ref().filter(|settled| {
+            settled.record == digest(json::annotation(&pass.object, RECORD))
+                && settled.renew_at.is_none_or(|at| OffsetDateTime::now_utc() < at)
+                && self.objects.values().all(|object| pass.providers.target.is_settled(object))
+        })
+    }
+
     /// Starts to manage the object of `entry`, unless it already is.
     fn object(&mut self, target: &Target, resource: &Arc<Resource>, entry: &Entry) -> &mut Managed {
         let (topic, key) = (entry.reference().topic(), entry.reference().key());
@@ -105,44 +127,92 @@ pub(crate) async fn keep(
     installed: &mut Installed,
 ) -> Result<Outcome, Fault> {
     let (providers, provider) = (pass.providers, order.provider);
-    let inputs = |pass: &Pass<'_>| digest((order.digest(), json::annotation(&pass.object, RECORD)));
-    if let Some(settled) = installed.settled.as_ref().filter(|it| it.inputs == inputs(pass))
-        && settled.renew_at.is_none_or(|at| OffsetDateTime::now_utc() < at)
-        && installed.objects.values().all(|object| providers.target.is_settled(object))
-    {
-        return Ok(settled.outcome());
+    if let Some(settled) = installed.still_settled(pass).filter(|it| it.order == Some(order.digest())) {
+        let outcome = settled.outcome();
+        installed.was_kept = true;
+        return Ok(outcome);
     }
-    installed.settled = None;
-
     let (release, before) = (providers.releases.load(scope, order.located).await?, Record::of(&pass.object));
     let (version, contract) = (&*order.located.version, release.contract);
     if !["", version].contains(&provider.installed_version()) {
         preflight::check_upgrade(provider, version, &contract, &providers.triggers.peers_of(pass.key))?;
     }
-    let bundle = compose::bundle(providers, order, release.components, &before).await?;
-    let entries = Vec::from_iter(bundle.wanted.iter().map(|it| it.entry.clone()));
-    let stale = before.without(&entries);
-    providers
-        .triggers
-        .objects
-        .set(pass.key, entries.iter().chain(&stale).map(|entry| entry.reference().topic()));
-
-    let is_change = before.checksum != bundle.checksum;
-    if is_change {
+    let draft = Draft::render(providers, order, release.components, &before).await?;
+    let (snapshot, draft) = aside(move || (Snapshot::of(&draft), draft)).await?;
+    let bundle = Bundle::new(providers, pass.key, draft, snapshot).await?;
+    if before.checksum != bundle.checksum {
         if !provider.installed_version().is_empty() {
-            Job { pass, installed, before: &before, is_change }.rehearse(&bundle).await?;
+            Job { pass, installed, before: &before, bundle: &bundle }.rehearse().await?;
         }
         // A duplicate may have begun while this one was downloading.
         let latest = Provider { object: pass.object.clone(), ..provider.clone() };
         preflight::check_unique(&latest, &providers.triggers.peers_of(pass.key))?;
-        record(pass, &before.intending(&entries)).await?;
     }
-    Job { pass, installed, before: &before, is_change }.apply(&bundle).await?;
-    let (left, obstacle) = removal::prune(pass, installed, stale, &bundle.certificate_secrets).await;
-    let is_whole = left.is_empty();
-    record(pass, &Record { checksum: bundle.checksum, objects: [entries, left].concat() }).await?;
+    let settled = Settled { order: Some(order.digest()), contract, ..Settled::default() };
+    enforce(pass, installed, &Record { label: provider.label(), ..before }, bundle, settled).await
+}
 
-    let settled = Settled { inputs: inputs(pass), contract, renew_at: bundle.renew_at };
+/// Keeps what was last applied, unless [`keep`] has got that far in this pass. Returns when to come back.
+pub(crate) async fn maintain(
+    pass: &mut Pass<'_>,
+    installed: &mut Installed,
+) -> Result<Option<Duration>, Fault> {
+    if installed.was_kept {
+        return Ok(None);
+    }
+    if let Some(settled) = installed.still_settled(pass) {
+        return Ok(settled.outcome().come_back_in);
+    }
+    let (before, key) = (Record::of(&pass.object), Snapshot::key(pass.key));
+    if before.snapshot.is_empty() {
+        return Ok(None);
+    }
+    let secret = pass.providers.hub.cluster.rest().get(&Resource::secrets(), &key).await;
+    let secret = secret
+        .map_err(|error| Fault::of_request(INSTALL_FAILED, &format!("read Secret \"{key}\""), &error))?;
+    let checksum = before.snapshot.clone();
+    let opened = aside(move || Snapshot::open(&secret?.parse().ok()?, &checksum)).await?;
+    // After a restore from a backup, its objects would name an owner that no longer exists.
+    let is_own =
+        |draft: &Draft| draft.metadata["ownerReferences"][0]["uid"] == pass.object["metadata"]["uid"];
+    let Some((draft, snapshot)) = opened.filter(|(draft, _)| is_own(draft)) else {
+        return Err(Fault::new(INSTALL_FAILED, format!("Secret \"{key}\" is missing or has been changed")));
+    };
+    let bundle = Bundle::new(pass.providers, pass.key, draft, Some(snapshot)).await?;
+    let outcome = enforce(pass, installed, &before, bundle, Settled::default()).await?;
+    outcome.leftover.map_or(Ok(outcome.come_back_in), Err)
+}
+
+async fn enforce(
+    pass: &mut Pass<'_>,
+    installed: &mut Installed,
+    before: &Record,
+    bundle: Bundle,
+    settled: Settled,
+) -> Result<Outcome, Fault> {
+    (installed.settled, installed.was_kept) = (None, true);
+    let entries = Vec::from_iter(bundle.wanted.iter().map(|it| it.entry.clone()));
+    let stale = before.without(&entries);
+    pass.providers
+        .triggers
+        .objects
+        .set(pass.key, entries.iter().chain(&stale).map(|entry| entry.reference().topic()));
+    if before.checksum != bundle.checksum {
+        // Halfway to other objects, the old ones must not be put back.
+        let snapshot =
+            if before.snapshot == bundle.snapshot { before.snapshot.clone() } else { String::new() };
+        record(pass, &Record { snapshot, ..before.intending(&entries) }).await?;
+    }
+    Job { pass, installed, before, bundle: &bundle }.apply().await?;
+    let (left, obstacle) = removal::prune(pass, installed, stale, &bundle.certificate_secrets).await;
+    let (is_whole, Bundle { checksum, snapshot, renew_at, .. }) = (left.is_empty(), bundle);
+    record(
+        pass,
+        &Record { label: before.label.clone(), checksum, snapshot, objects: [entries, left].concat() },
+    )
+    .await?;
+
+    let settled = Settled { record: digest(json::annotation(&pass.object, RECORD)), renew_at, ..settled };
     let outcome =
         Outcome { leftover: obstacle.and_then(removal::Obstacle::into_failure), ..settled.outcome() };
     installed.settled = is_whole.then_some(settled);
@@ -155,4 +225,12 @@ async fn record(pass: &mut Pass<'_>, record: &Record) -> Result<(), Fault> {
         return Ok(());
     }
     pass.patch(json!({"metadata": {"annotations": {RECORD: text}}})).await
+}
+
+/// Keeps long work off the controllers' thread.
+async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Fault> {
+    spawn_blocking(work).await.map_err(|error| match JoinError::try_into_panic(error) {
+        Ok(panic) => std::panic::resume_unwind(panic),
+        Err(_) => Fault::new(INSTALL_FAILED, "the process is stopping").retry(Retry::Quietly),
+    })
 }

@@ -21,6 +21,11 @@ const LONGEST_VALUE: usize = 128;
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub(crate) struct Record {
+    /// Which provider the objects are of, as in `infrastructure-aws`.
+    pub(crate) label: String,
+    /// The checksum of the snapshot that they were made from, if they all were.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) snapshot: String,
     /// Of the manifests, once all of them are applied.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(crate) checksum: String,
@@ -54,15 +59,12 @@ impl Entry {
         Self { api_version, kind, namespace, name, ..Self::default() }
     }
 
-    /// `is_public` says whether a value may be written to the CAPIProvider.
-    pub(super) fn of(object: &Value, is_public: impl Fn(&str) -> bool) -> Self {
+    pub(super) fn of(object: &Value) -> Self {
         let keys = |field| {
             let all = json::entries(&object["metadata"][field])
                 .map(|(key, value)| (key.clone(), json::text(value).to_owned()));
             all.filter(|(key, value)| {
-                ![CLUSTERCTL_LABEL, PROVIDER_LABEL, OWNER].contains(&&**key)
-                    && value.len() <= LONGEST_VALUE
-                    && is_public(value)
+                ![CLUSTERCTL_LABEL, PROVIDER_LABEL, OWNER].contains(&&**key) && value.len() <= LONGEST_VALUE
             })
             .collect()
         };
@@ -103,7 +105,7 @@ impl Record {
     /// What to store before `entries` are applied: everything that may then exist, and no checksum.
     pub(super) fn intending(&self, entries: &[Entry]) -> Self {
         let new = Self { objects: entries.to_vec(), ..Self::default() }.without(&self.objects);
-        Self { objects: [&self.objects[..], &new].concat(), ..Self::default() }
+        Self { objects: [&self.objects[..], &new].concat(), label: self.label.clone(), ..Self::default() }
     }
 
     pub(super) fn to_text(&self) -> String {
@@ -113,10 +115,7 @@ impl Record {
         }
         let bare =
             |entry: &Entry| Entry { labels: BTreeMap::new(), annotations: BTreeMap::new(), ..entry.clone() };
-        serde_json::json!(Self {
-            checksum: self.checksum.clone(),
-            objects: self.objects.iter().map(bare).collect()
-        })
-        .to_string()
+        serde_json::json!(Self { objects: self.objects.iter().map(bare).collect(), ..self.clone() })
+            .to_string()
     }
 }

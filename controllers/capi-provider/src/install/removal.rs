@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{
     CLUSTERCTL_LABEL, Installed, OWNER, PROVIDER_LABEL,
     record::{Entry, Record},
+    snapshot::Snapshot,
 };
 use crate::{
     pass::Pass,
@@ -41,11 +42,41 @@ pub(crate) async fn remove(pass: &Pass<'_>, installed: &mut Installed) -> Result
     let all = record.intending(&unrecorded).objects;
     pass.providers.triggers.objects.set(pass.key, all.iter().map(|entry| entry.reference().topic()));
     installed.settled = None;
-    match dispose(pass, installed, all, &[], &unrecorded).await.1 {
+    let is_orphaned = is_orphaned(pass, &record)
+        .await
+        .map_err(|error| Fault::of_request(DELETION_ERROR, "read its objects", &error))?;
+    let snapshot = Snapshot::key(pass.key);
+    let stays = |object: &ObjectRef<'_>| is_orphaned && object.key() != snapshot;
+    match dispose(pass, installed, all, &stays, &unrecorded).await.1 {
         None => Ok(()),
         Some(Obstacle::Pending(why)) => Err(Fault::new("Deleting", why)),
         Some(Obstacle::Failed(why)) => Err(Fault::new(DELETION_ERROR, why).retry(Retry::WithBackOff)),
     }
+}
+
+/// Whether it was deleted with `--cascade=orphan`. The garbage collector soon removes that finalizer, but
+/// by then it has taken the owner reference from every object.
+async fn is_orphaned(pass: &Pass<'_>, record: &Record) -> Result<bool, ApiError> {
+    let (metadata, cluster) = (&pass.object["metadata"], &pass.providers.hub.cluster);
+    if json::items(&metadata["finalizers"]).iter().any(|finalizer| finalizer == "orphan") {
+        return Ok(true);
+    }
+    for entry in record.objects.iter().filter(|entry| !entry.namespace.is_empty()) {
+        let Some(resource) = cluster.discovery().resolve(&entry.api_version, &entry.kind).await? else {
+            continue;
+        };
+        let Some(live) = cluster.rest().get(&resource, &entry.reference().key()).await? else { continue };
+        let live: Value = live.parse()?;
+        let is_owned = json::items(&live["metadata"]["ownerReferences"])
+            .iter()
+            .any(|owner| owner["kind"] == "CAPIProvider");
+        if ["", &pass.key.to_string()].contains(&json::annotation(&live, OWNER))
+            && (is_owned || !record.checksum.is_empty())
+        {
+            return Ok(!is_owned);
+        }
+    }
+    Ok(false)
 }
 
 /// Without a record, as after a takeover that never got to apply, nothing else would remove the
@@ -97,14 +128,16 @@ pub(super) async fn prune(
     stale: Vec<Entry>,
     secrets: &[String],
 ) -> (Vec<Entry>, Option<Obstacle>) {
-    dispose(pass, installed, stale, secrets, &[]).await
+    let stays =
+        |object: &ObjectRef<'_>| object.kind == "Secret" && secrets.iter().any(|name| name == object.name);
+    dispose(pass, installed, stale, &stays, &[]).await
 }
 
 async fn dispose(
     pass: &Pass<'_>,
     installed: &mut Installed,
     entries: Vec<Entry>,
-    secrets: &[String],
+    stays: &(dyn Fn(&ObjectRef<'_>) -> bool + Sync),
     unmarked: &[Entry],
 ) -> (Vec<Entry>, Option<Obstacle>) {
     let (target, owner) = (&pass.providers.target, pass.key.to_string());
@@ -134,9 +167,7 @@ async fn dispose(
             ("apiextensions.k8s.io", "CustomResourceDefinition") | ("", "Namespace") => {
                 Disposal::Annotate(vec![(OWNER, None)])
             }
-            ("", "Secret") if secrets.iter().any(|name| name == object.name) => {
-                Disposal::Annotate(vec![(OWNER, None)])
-            }
+            _ if stays(object) => Disposal::Annotate(vec![(OWNER, None)]),
             _ => Disposal::Delete { finalize_after: Ok(None), with_claims: false },
         }
     };

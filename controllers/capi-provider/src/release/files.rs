@@ -38,7 +38,9 @@ impl Files {
                 return Err(format!("it is annotated {COMPRESSED}, but has no binaryData.components"));
             }
             (_, Value::String(_)) => {
-                return Err(format!("binaryData.components needs annotation {COMPRESSED}=true"));
+                return Err(format!(
+                    "binaryData.components needs annotation {COMPRESSED}=true if it is gzip; any other must be saved as UTF-8"
+                ));
             }
             _ => plain("components")?,
         };

@@ -21,6 +21,7 @@ mod substitute;
 mod tests;
 
 use fleetwright_apply::{decode, json};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::{
@@ -109,6 +110,8 @@ pub(crate) struct Rendered {
     pub(crate) certificates: Vec<Certificate>,
 }
 
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Certificate {
     pub(crate) name: String,
     pub(crate) secret: String,

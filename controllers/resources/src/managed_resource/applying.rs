@@ -124,6 +124,7 @@ impl Pass<'_> {
             },
             equivalences: &common.equivalences,
             applied_before: common.applied_before,
+            is_confidential: false,
             always_update: bundles.always_update,
             on_invalid: manifest::replacement,
         };
