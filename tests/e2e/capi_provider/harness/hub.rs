@@ -41,7 +41,6 @@ pub struct Hub {
     values: Value,
     flags: Vec<String>,
     environment: Vec<(String, String)>,
-    expects_refusals: bool,
     /// With the values that it was rendered from.
     release: Option<(Value, Release)>,
     began: AuditMark,
@@ -76,7 +75,6 @@ impl Hub {
             namespace,
             flags: Vec::new(),
             environment: Vec::new(),
-            expects_refusals: false,
             release: None,
             began: plane.audit().mark(),
             closed_port: Port::claim().unwrap(),
@@ -103,12 +101,6 @@ impl Hub {
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.environment.push((name.into(), value.into()));
-        self
-    }
-
-    /// Otherwise a forbidden read fails the test, as a gap in the chart's roles.
-    pub fn expecting_refusals(mut self) -> Self {
-        self.expects_refusals = true;
         self
     }
 
@@ -279,7 +271,7 @@ impl Drop for Hub {
             .filter(|request| request.is_refused_read())
             .map(ToString::to_string)
             .collect();
-        assert!(self.expects_refusals || refused.is_empty(), "the chart's roles do not allow {refused:#?}");
+        assert!(refused.is_empty(), "the chart's roles do not allow {refused:#?}");
     }
 }
 

@@ -1,7 +1,5 @@
 //! What the tests share. Each begins with [`Hub::start`], and most go on with [`Hub::ready_core`].
 
-#![allow(dead_code, unused_imports)]
-
 mod hub;
 mod names;
 mod provider;
