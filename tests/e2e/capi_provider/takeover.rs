@@ -173,3 +173,23 @@ fn the_crds_of_turtles_0_15_are_taken_over_when_asked() {
         .map(|r#type| json!({"type": r#type, "status": "True", "lastTransitionTime": LONG_AGO}));
     take_over_crds("v0.15.0", &conditions, false);
 }
+
+#[test]
+fn flags_that_the_operator_appended_in_another_order_restart_nothing() {
+    let mut hub = Hub::start();
+    let sample = hub.sample("core");
+    let settings = json!({"manager": {"additionalArgs": {"--first": "1", "--second": "2"}}});
+    let core = hub.core().spec(settings).install(&sample);
+    let deployment = core.installed(sample.get("Deployment"));
+    hub.stop();
+    let ours = deployment.get();
+    let reversed = Vec::from_iter(items(&ours.container()["args"]).iter().rev());
+    let theirs = deployment.edit(json!({"spec": ours.with_container(json!({"args": reversed}))["spec"]}));
+    assert_ne!(theirs["spec"], ours["spec"]);
+    hub.live(core.manifest()).annotate(RECORD, Value::Null);
+
+    hub.resume();
+    hub.live(core.manifest()).until("is taken over", |provider| provider.annotation(RECORD).is_some());
+    hub.settle();
+    assert_eq!(deployment.get()["spec"], theirs["spec"]);
+}

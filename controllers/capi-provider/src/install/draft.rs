@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    CERT_MANAGER, CLUSTERCTL_LABEL, FETCH_ERROR, INSTALL_FAILED, INVENTORY_API, Order, PROVIDER_LABEL, aside,
+    CERT_MANAGER, CLUSTERCTL_LABEL, FETCH_ERROR, INSTALL_FAILED, INVENTORY_API, Order, PROVIDER_LABEL,
+    arguments, aside,
     record::{Entry, Record},
     restart,
 };
@@ -61,6 +62,13 @@ impl Draft {
         let mut defined = Vec::from_iter(check_kinds(providers, &provider.key, &objects, &scopes)?);
         defined.sort();
 
+        if ["deployment", "manager", "additionalDeployments"]
+            .iter()
+            .any(|field| !provider.spec()[field].is_null())
+        {
+            let kept = arguments::keep_live_order(providers.hub.cluster.rest(), &mut objects).await;
+            kept.map_err(|error| Fault::of_request(INSTALL_FAILED, "read its Deployments", &error))?;
+        }
         let mut first_secrets = restart::mark(&mut objects, configured, before);
         objects.extend(order.has_inventory.then(|| inventory(provider, &order.located.version)));
         let entry = |(index, object)| Entry {

@@ -6,6 +6,7 @@
 //! ```
 
 mod applying;
+mod arguments;
 mod bundle;
 mod certificates;
 mod draft;
