@@ -76,11 +76,11 @@ mod tests {
     #[test]
     fn the_first_mention_wins_and_star_means_the_defaults() {
         for (list, expected) in [
-            ("*", "managed-resource addon cluster-info"),
-            ("*, garbage-collector,", "managed-resource addon cluster-info garbage-collector"),
+            ("*", "managed-resource addon cluster-info capi-provider"),
+            ("*, garbage-collector,", "managed-resource addon cluster-info capi-provider garbage-collector"),
             ("garbage-collector", "garbage-collector"),
-            ("*,-managed-resource", "addon cluster-info"),
-            ("-managed-resource,managed-resource,*", "addon cluster-info"),
+            ("*,-managed-resource", "addon cluster-info capi-provider"),
+            ("-managed-resource,managed-resource,*", "addon cluster-info capi-provider"),
             ("managed-resource,-managed-resource", "managed-resource"),
         ] {
             let selection =
