@@ -22,6 +22,7 @@ mod provider;
 mod release;
 mod render;
 mod status;
+mod version;
 
 use std::sync::Arc;
 

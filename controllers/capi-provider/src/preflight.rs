@@ -2,12 +2,12 @@
 
 use fleetwright_apply::json::text;
 use fleetwright_runtime::Key;
-use semver::Version;
 
 use crate::{
     install::Record,
     provider::{Fault, Provider, Type},
     status::{self, READY},
+    version::parse,
 };
 
 const CORE_NAME: &str = "cluster-api";
@@ -55,10 +55,6 @@ impl Peer {
     fn rank(&self) -> (bool, &str, &Key) {
         (!self.has_begun, &self.created, &self.key)
     }
-}
-
-fn parse(version: &str) -> Option<Version> {
-    Version::parse(version.strip_prefix('v').unwrap_or(version)).ok()
 }
 
 /// The first check that fails. `version` is `None` if the source is to choose.

@@ -11,6 +11,8 @@ use fleetwright_runtime::{
 use serde_json::{Value, json};
 
 pub(crate) const API_VERSION: &str = "turtles-capi.cattle.io/v1alpha1";
+/// The reason of a [`Fault`] when the release cannot be had or read.
+pub(crate) const FETCH_ERROR: &str = "ComponentsFetchError";
 
 pub(crate) fn resource() -> Resource {
     Resource::namespaced(API_VERSION, "CAPIProvider", "capiproviders")

@@ -2,9 +2,8 @@
 
 use fleetwright_apply::json::text;
 use fleetwright_runtime::verdict::Verdict;
-use semver::Version;
 
-use crate::{flags::Mode, provider::Provider};
+use crate::{flags::Mode, provider::Provider, version::parse};
 
 const CONDITION: &str = "CheckLatestVersionTime";
 
@@ -51,10 +50,6 @@ pub(super) fn check(provider: &Provider, url: Option<&str>, mode: Mode) -> (Opti
             &format!("Updated to latest v{pin} version"),
         )
     }
-}
-
-fn parse(version: &str) -> Option<Version> {
-    Version::parse(version.strip_prefix('v').unwrap_or(version)).ok()
 }
 
 #[cfg(test)]

@@ -43,13 +43,12 @@ use crate::{
     inputs::Scope,
     pass::Pass,
     preflight,
-    provider::{Fault, Provider, Retry},
+    provider::{FETCH_ERROR, Fault, Provider, Retry},
 };
 
 pub(crate) const INSTALL_FAILED: &str = "InstallFailed";
 /// Annotation on an applied object: the CAPIProvider that it belongs to.
 const OWNER: &str = "fleetwright.dev/provider";
-const FETCH_ERROR: &str = "ComponentsFetchError";
 const CERT_MANAGER: &str = "cert-manager.io";
 const INVENTORY_API: &str = "clusterctl.cluster.x-k8s.io/v1alpha3";
 const CLUSTERCTL_LABEL: &str = "clusterctl.cluster.x-k8s.io";

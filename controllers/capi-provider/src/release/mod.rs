@@ -11,7 +11,6 @@ mod registry;
 mod selector;
 mod source;
 mod url;
-mod version;
 mod web;
 
 use std::{
@@ -32,10 +31,9 @@ use crate::{
     config::Configured,
     flags::Flags,
     inputs::Scope,
-    provider::{Fault, Provider, Retry},
+    provider::{FETCH_ERROR, Fault, Provider, Retry},
+    version,
 };
-
-const FETCH_ERROR: &str = "ComponentsFetchError";
 
 pub(crate) struct Releases {
     web: Arc<Web>,

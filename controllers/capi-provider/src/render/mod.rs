@@ -31,10 +31,9 @@ use self::{
 use crate::{
     config::Variables,
     flags::Issuer,
-    provider::{Fault, Provider},
+    provider::{FETCH_ERROR, Fault, Provider},
 };
 
-const FETCH_ERROR: &str = "ComponentsFetchError";
 const CUSTOMIZATION_ERROR: &str = "ComponentsCustomizationError";
 const PATCH_ERROR: &str = "ComponentsPatchError";
 const IMAGE_ERROR: &str = "ComponentsImageOverrideError";
