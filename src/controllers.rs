@@ -9,6 +9,8 @@ pub static ALL: &[Definition] = &[
     fleetwright_addon::ADDON,
     fleetwright_cluster_info::CLUSTER_INFO,
     fleetwright_capi_provider::CAPI_PROVIDER,
+    fleetwright_rke2::RKE2_CONTROL_PLANE,
+    fleetwright_rke2::RKE2_BOOTSTRAP,
     fleetwright_resources::GARBAGE_COLLECTOR,
 ];
 
@@ -76,11 +78,17 @@ mod tests {
     #[test]
     fn the_first_mention_wins_and_star_means_the_defaults() {
         for (list, expected) in [
-            ("*", "managed-resource addon cluster-info capi-provider"),
-            ("*, garbage-collector,", "managed-resource addon cluster-info capi-provider garbage-collector"),
+            ("*", "managed-resource addon cluster-info capi-provider rke2-control-plane rke2-bootstrap"),
+            (
+                "*, garbage-collector,",
+                "managed-resource addon cluster-info capi-provider rke2-control-plane rke2-bootstrap garbage-collector",
+            ),
             ("garbage-collector", "garbage-collector"),
-            ("*,-managed-resource", "addon cluster-info capi-provider"),
-            ("-managed-resource,managed-resource,*", "addon cluster-info capi-provider"),
+            ("*,-managed-resource", "addon cluster-info capi-provider rke2-control-plane rke2-bootstrap"),
+            (
+                "-managed-resource,managed-resource,*",
+                "addon cluster-info capi-provider rke2-control-plane rke2-bootstrap",
+            ),
             ("managed-resource,-managed-resource", "managed-resource"),
         ] {
             let selection =

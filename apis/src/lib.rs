@@ -7,5 +7,6 @@ pub mod cluster_info;
 #[cfg(test)]
 mod comparison;
 pub mod resources;
+pub mod rke2;
 mod schema;
 pub mod turtles;

@@ -157,7 +157,19 @@ impl Rest {
         self.object(requests(resource, key)?.patch(key.name(), &merge_params(), &Patch::Merge(patch))?).await
     }
 
-    /// The same, to the status subresource.
+    /// Sends a server-side apply as `manager`, which takes the fields that it names from any other.
+    pub async fn apply(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        manager: &str,
+        object: &Value,
+    ) -> Result<RawObject, ApiError> {
+        let params = PatchParams::apply(manager).force();
+        self.object(requests(resource, key)?.patch(key.name(), &params, &Patch::Apply(object))?).await
+    }
+
+    /// Sends a JSON merge patch to the status subresource.
     pub async fn patch_status(
         &self,
         resource: &Resource,

@@ -40,6 +40,8 @@ pub const MANAGED_CLUSTER_SECRET: &str = "fleetwright-kubeconfig";
 pub struct Kubeconfigs {
     /// Picks the Secrets.
     pub query: Query,
+    /// How their names end, which no selector can say. Others are not kept.
+    pub suffix: &'static str,
     /// The key in their data.
     pub key: &'static str,
 }
@@ -47,7 +49,7 @@ pub struct Kubeconfigs {
 impl Kubeconfigs {
     /// Those named [`MANAGED_CLUSTER_SECRET`].
     pub fn of_managed_clusters() -> Self {
-        Self { query: Query::all().named(MANAGED_CLUSTER_SECRET), key: "kubeconfig" }
+        Self { query: Query::all().named(MANAGED_CLUSTER_SECRET), suffix: "", key: "kubeconfig" }
     }
 }
 
@@ -91,12 +93,12 @@ pub struct Remote {
 }
 
 impl Remotes {
-    pub(crate) fn new(hub: &Hub, Kubeconfigs { query, key }: Kubeconfigs) -> Self {
+    pub(crate) fn new(hub: &Hub, Kubeconfigs { query, suffix, key }: Kubeconfigs) -> Self {
         let opened = Arc::<Opened>::default();
         let (resource, open) = (&Resource::secrets(), opened.clone());
         let secrets = Cache::new(
             &Source { cluster: &hub.cluster, resource, namespaces: &hub.namespaces, query },
-            move |secret| Some(read(secret, key)),
+            move |secret| secret.key().name().ends_with(suffix).then(|| read(secret, key)),
             move |update| {
                 let remote = open.lock().get(update.key).and_then(Weak::upgrade);
                 remote.map(|remote| remote.kubeconfig.send_replace(update.after.cloned()));

@@ -1,0 +1,26 @@
+//! The `rke2-bootstrap` controller.
+
+use fleetwright_runtime::{controller::Definition, manager::StartError};
+use futures::FutureExt;
+
+/// Placeholder.
+pub const RKE2_BOOTSTRAP: Definition = Definition {
+    name: "rke2-bootstrap",
+    on_by_default: true,
+    crds: fleetwright_apis::rke2::bootstrap_crds,
+    uses: crate::capi::CRDS,
+    convert: None,
+    flags: |command| command,
+    build: |_, _| std::future::ready(Ok(Box::new(Setup) as _).map_err(StartError::Flag)).boxed(),
+};
+
+struct Setup;
+
+impl fleetwright_runtime::controller::Controller for Setup {
+    fn run<'a>(
+        &'a self,
+        context: &'a fleetwright_runtime::controller::Context,
+    ) -> futures::future::BoxFuture<'a, ()> {
+        crate::capi::Contract::follow(context, |_| context.stopping()).boxed()
+    }
+}
