@@ -89,6 +89,28 @@ controllers:
           resources: ["*"]
           verbs: ["*"]
 
+  # Waits until Cluster API's CRDs of Cluster and Machine exist. It serves the RKE2ControlPlanes in `watchNamespaces`.
+  rke2-control-plane:
+    enabled: true
+    # Act on CRDs that something else installed. Stop Cluster API Provider RKE2 and remove its webhooks first.
+    takeOver: false
+    concurrency: 20
+    etcdCheckPeriod: 30s
+    # How long RKE2 gets to remove an etcd member before the controller does.
+    memberRemovalWait: 2m
+    rbac:
+      # The API groups of the infrastructure templates that control planes refer to.
+      infrastructureGroups: [infrastructure.cluster.x-k8s.io]
+
+  # Waits for the same CRDs. It serves the RKE2Configs in `watchNamespaces`.
+  rke2-bootstrap:
+    enabled: true
+    # As for rke2-control-plane.
+    takeOver: false
+    concurrency: 20
+    # Whether an RKE2Config may read Secrets and ConfigMaps of other namespaces into its bootstrap data.
+    crossNamespaceReferences: true
+
   # Works on managed-resource's `targetKubeconfig` and `targetNamespaces`, even when that is disabled.
   garbage-collector:
     enabled: false
@@ -157,7 +179,7 @@ metrics:
     relabelings: []
     metricRelabelings: []
 
-# `addon` needs it, to convert between the versions of its API.
+# `addon` and the RKE2 controllers need it, to convert between the versions of their APIs and to check objects.
 webhook:
   enabled: true
   port: 9443

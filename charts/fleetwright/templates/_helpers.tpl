@@ -37,7 +37,8 @@ values.schema.json, and a template "fleetwright.controller.<name>" in controller
   crds     globs under files/crds
   borrows  settings of other controllers that it reads, by controller
   roles    each with `rules`, the `namespaces` they hold in (none: the whole cluster), and a `suffix`
-           for its name where there are several
+           for its name where there are several. One with the label `aggregateTo` is for another program
+  webhooks the kinds of admission webhook that it has: Mutating, Validating
 */}}
 {{- define "fleetwright.controllers" -}}
 {{- $enabled := dict }}
@@ -49,6 +50,22 @@ values.schema.json, and a template "fleetwright.controller.<name>" in controller
   {{- end }}
 {{- end }}
 {{- toYaml $enabled }}
+{{- end }}
+
+{{/* The kinds of admission webhook that this release serves. */}}
+{{- define "fleetwright.webhookKinds" -}}
+{{- $kinds := list }}
+{{- if .Values.webhook.enabled }}
+  {{- range include "fleetwright.controllers" . | fromYaml }}
+    {{- $kinds = concat $kinds (.webhooks | default list) }}
+  {{- end }}
+{{- end }}
+{{- uniq $kinds | default list | toJson }}
+{{- end }}
+
+{{/* The manager derives the same name from --instance and --namespace. */}}
+{{- define "fleetwright.webhookConfiguration" -}}
+{{ .Release.Name }}.{{ .Release.Namespace }}
 {{- end }}
 
 {{/*

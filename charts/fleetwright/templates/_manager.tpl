@@ -5,6 +5,12 @@ roles:
       - apiGroups: [apiextensions.k8s.io]
         resources: [customresourcedefinitions]
         verbs: [get, list, watch]
+      {{- range include "fleetwright.webhookKinds" . | fromJsonArray }}
+      - apiGroups: [admissionregistration.k8s.io]
+        resources: [{{ lower . }}webhookconfigurations]
+        resourceNames: [{{ include "fleetwright.webhookConfiguration" $ | quote }}]
+        verbs: [get, list, watch, patch]
+      {{- end }}
   {{- /* RBAC cannot limit `create` to a name. */}}
   {{- if .Values.leaderElect.enabled }}
   - suffix: lease

@@ -8,6 +8,7 @@
 {{- range $namespace := $role.namespaces | default (list "") }}
 {{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
 {{- $labels := set (include "fleetwright.labels" $ | fromYaml) "app.kubernetes.io/component" $component }}
+{{- with $role.aggregateTo }}{{ $_ := set $labels . "true" }}{{ end }}
 {{- $metadata := dict "name" $name "labels" $labels }}
 {{- with $namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
 ---
@@ -17,6 +18,7 @@ metadata:
   {{- toYaml $metadata | nindent 2 }}
 rules:
   {{- toYaml $role.rules | nindent 2 }}
+{{- if not $role.aggregateTo }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
@@ -30,6 +32,7 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "fleetwright.serviceAccount" $ | quote }}
     namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -12,7 +12,8 @@ pub struct Release {
 }
 
 impl Release {
-    /// Creates the release's ServiceAccount and roles. `prune_rule` may drop rights from each rule.
+    /// Creates the release's ServiceAccount, roles and empty webhook configurations. `prune_rule` may drop
+    /// rights from each rule.
     pub fn install(
         cluster: &ControlPlane,
         namespace: &str,
@@ -32,13 +33,16 @@ impl Release {
         let of_kind = |suffix: &'static str| {
             objects.iter().filter(move |object| object["kind"].as_str().unwrap().ends_with(suffix))
         };
-        for object in of_kind("ServiceAccount").chain(of_kind("Role")).chain(of_kind("RoleBinding")) {
+        for object in
+            ["ServiceAccount", "Role", "RoleBinding", "WebhookConfiguration"].into_iter().flat_map(of_kind)
+        {
             cluster.client().apply(object).unwrap();
         }
 
         let access =
             cluster.service_account(namespace, of_kind("ServiceAccount").next().unwrap().name()).unwrap();
-        of_kind("Role").for_each(|role| await_effect(cluster, &access.user, role));
+        let is_bound = |role: &&Value| of_kind("RoleBinding").any(|binding| binding.name() == role.name());
+        of_kind("Role").filter(is_bound).for_each(|role| await_effect(cluster, &access.user, role));
         let arguments = items(&of_kind("Deployment").next().unwrap().container()["args"]);
         let launch = Launch::bare(BINARY)
             .args(arguments.iter().filter_map(Value::as_str))
