@@ -97,7 +97,7 @@ fn a_change_with_one_invalid_object_changes_nothing() {
     assert_untouched();
 
     core.move_to(&broken.at(NEXT));
-    assert_mentions(&core.until_state(NOT_UPGRADED), &["70000"]);
+    assert_mentions(&core.until_said(NOT_UPGRADED), &["70000"]);
     assert_untouched();
 
     core.offer(&sound.at(NEXT));

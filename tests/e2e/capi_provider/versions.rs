@@ -24,7 +24,7 @@ fn a_version_below_the_pin_is_upgraded_only_with_automatic_update() {
     core.assert_state(NO_PIN);
 
     hub.create(&hub.clusterctl_config(pin(&port, "v2.0.0")));
-    assert_eq!(core.until_state(BEHIND), "Provider version update available. Current latest is v2.0.0");
+    assert_eq!(core.until_said(BEHIND), "Provider version update available. Current latest is v2.0.0");
     assert_eq!(core.until_installed()["spec"]["version"], "v1.9.0");
 
     core.reconfigure(json!({"enableAutomaticUpdate": true}));
@@ -64,12 +64,12 @@ fn the_well_known_source_gives_way_to_the_clusterctl_config_of_the_managers_name
     let hub = hub.run();
     let core = hub.core().fetching(Value::Null).within(&elsewhere).create();
     let failure = not_installed("ComponentsFetchError");
-    assert_mentions(&core.until_state(failure), &["kubernetes-sigs/cluster-api"]);
+    assert_mentions(&core.until_said(failure), &["kubernetes-sigs/cluster-api"]);
     core.assert_state(NO_PIN);
 
     hub.create(&config);
     core.until_state(LATEST);
-    assert_mentions(&core.until_state(failure), &[&port.address().to_string()]);
+    assert_mentions(&core.until_said(failure), &[&port.address().to_string()]);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn the_clusterctl_config_is_published_as_written_without_the_managers_environmen
     let expected = spec.with(json!({"images": {"all": {"tag": "1.10"}}}));
     until_published(expected.clone());
     let core = hub.core().install(&hub.sample("core"));
-    assert_mentions(&core.until_state(NO_PIN), &["has no version"]);
+    assert_mentions(&core.until_said(NO_PIN), &["has no version"]);
 
     published.edit(json!({"data": {"clusterctl.yaml": "edited: true"}}));
     until_published(expected);

@@ -162,7 +162,7 @@ fn a_refused_release_is_reported_and_tried_again() {
 
     bundle.write(&[&map.annotated(MODE, "Ignore")]);
     assert_mentions(
-        &bundle.until_state(not_applied("ReleaseOfOrphanedResourcesFailed")),
+        &bundle.until_said(not_applied("ReleaseOfOrphanedResourcesFailed")),
         &["refused by policy"],
     );
 

@@ -32,9 +32,9 @@ fn a_good_bundle_shows_the_three_well_known_conditions() {
 
     let bundle = site.deploy(&[&site.config_map("a")]);
 
-    assert_eq!(bundle.until_state(APPLIED), "All resources are applied.");
-    assert_eq!(bundle.until_state(HEALTHY), "All resources are healthy.");
-    assert_eq!(bundle.until_state(ROLLED_OUT), "All resources have been fully rolled out.");
+    assert_eq!(bundle.until_said(APPLIED), "All resources are applied.");
+    assert_eq!(bundle.until_said(HEALTHY), "All resources are healthy.");
+    assert_eq!(bundle.until_said(ROLLED_OUT), "All resources have been fully rolled out.");
     assert_eq!(items(&bundle.get()["status"]["conditions"]).len(), 3);
 }
 
@@ -60,7 +60,7 @@ fn an_earlier_failure_stays_readable_while_new_content_is_applied() {
     let site = Site::start();
     let deployment = site.deployment("web");
     let bundle = site.bundle("app").create(&[&deployment.with_spec(json!({"replicas": -1}))]);
-    let failure = bundle.until_state(APPLY_FAILED);
+    let failure = bundle.until_said(APPLY_FAILED);
     let before = bundle.get();
 
     bundle.update(&[&deployment]);

@@ -55,7 +55,7 @@ fn a_missing_secret_prunes_nothing_and_the_bundle_recovers_when_it_is_back() {
     let before = site.live(&map).get();
 
     bundle.secret().delete();
-    assert_mentions(&bundle.until_state(not_applied("CannotReadSecret")), &["app"]);
+    assert_mentions(&bundle.until_said(not_applied("CannotReadSecret")), &["app"]);
     site.settle();
     assert_eq!(site.live(&map).get(), before);
     assert_eq!(bundle.inventory(), ["ConfigMap/settings"]);
@@ -211,7 +211,7 @@ fn a_decoding_error_names_secret_key_document_and_line_but_no_value() {
 
     let bundle = bundle.submit();
 
-    let message = bundle.until_state(DECODING_FAILED);
+    let message = bundle.until_said(DECODING_FAILED);
     assert_mentions(&message, &["payload", "broken.yaml", "document 3", "line 19"]);
     let published = format!("{message}{}{}", bundle.until_event("DecodingFailed"), site.manager().log());
     assert!(!published.contains("hunter2") && !published.contains("swordfish"), "{published}");
@@ -264,7 +264,7 @@ fn input_that_is_no_manifest_fails_decoding_and_prunes_nothing() {
 
         bundle.write_secret(&name, &[(key, input)]);
 
-        assert_mentions(&bundle.until_state(DECODING_FAILED), &[key]);
+        assert_mentions(&bundle.until_said(DECODING_FAILED), &[key]);
         assert!(site.live(&map).exists(), "{key}");
     }
 }
@@ -275,7 +275,7 @@ fn a_key_that_decompresses_beyond_the_limit_fails_decoding() {
     let bundle = site.bundle("app");
     bundle.write_secret("app", &[("data.yaml.br", &compressed_blank_lines(1024))]);
 
-    assert_mentions(&bundle.submit().until_state(DECODING_FAILED), &["data.yaml.br"]);
+    assert_mentions(&bundle.submit().until_said(DECODING_FAILED), &["data.yaml.br"]);
 }
 
 /// Compresses one mebibyte and repeats the result, which is far quicker than compressing them all.

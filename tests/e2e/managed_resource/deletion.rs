@@ -30,7 +30,7 @@ fn a_bundle_stays_until_its_last_object_is_gone() {
     bundle.until_state(unhealthy("DeletionPending"));
     bundle.until_state(progressing("DeletionPending"));
     site.settle();
-    assert_mentions(&bundle.until_state(DELETION_PENDING), &["stuck"]);
+    assert_mentions(&bundle.until_said(DELETION_PENDING), &["stuck"]);
 
     site.live(&map).let_go();
     bundle.until_gone();
@@ -74,7 +74,7 @@ fn a_refused_delete_keeps_the_bundle_and_says_why() {
     let policy = site.refuse("DELETE", "configmaps", "a");
 
     bundle.delete();
-    assert_mentions(&bundle.until_state(not_applied("DeletionFailed")), &["refused by policy"]);
+    assert_mentions(&bundle.until_said(not_applied("DeletionFailed")), &["refused by policy"]);
 
     policy.lift();
     bundle.until_gone();

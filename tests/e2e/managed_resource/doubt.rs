@@ -12,7 +12,7 @@ fn a_misspelt_kind_does_not_cost_the_object_that_it_was_meant_for() {
     let before = site.live(&map).get();
 
     bundle.write(&[&map.with(json!({"kind": "Configmap"}))]);
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &["Configmap", "no such kind"]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &["Configmap", "no such kind"]);
     site.live(&dropped).until_gone();
     bundle.update(&[&map]);
 
@@ -64,7 +64,7 @@ fn a_misspelt_namespace_does_not_cost_the_object_that_it_was_meant_for() {
     let before = site.live(&map).get();
 
     bundle.write(&[&map.with(json!({"metadata": {"namespace": "misspelt"}}))]);
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &["misspelt", "namespace is not found"]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &["misspelt", "namespace is not found"]);
     bundle.update(&[&map]);
 
     assert_eq!(site.live(&map).get(), before);
@@ -106,7 +106,7 @@ fn a_namespace_or_crd_is_not_pruned_while_a_bundle_lists_objects_in_it() {
     let tenant = site.bundle("tenant").deploy(&[&inside]);
 
     owner.write(&[&widget]);
-    let message = owner.until_state(DELETION_PENDING);
+    let message = owner.until_said(DELETION_PENDING);
     assert_mentions(&message, &[&tenant.origin(), &owner.origin()]);
     assert!(
         [&namespace, &crd].iter().all(|it| site.live(it).get()["metadata"]["deletionTimestamp"].is_null())
@@ -127,7 +127,7 @@ fn an_operator_outlives_the_resources_that_it_must_finalize() {
 
     bundle.delete();
 
-    assert_mentions(&bundle.until_state(DELETION_PENDING), &["Widget", "finalizer"]);
+    assert_mentions(&bundle.until_said(DELETION_PENDING), &["Widget", "finalizer"]);
     assert!(site.live(&operator).get()["metadata"]["deletionTimestamp"].is_null());
     site.live(&widget).let_go();
     bundle.until_gone();

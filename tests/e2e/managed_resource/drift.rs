@@ -192,7 +192,7 @@ fn a_refused_repair_is_reported_and_tried_again() {
     });
 
     site.live(&map).set_value("edited");
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &["frozen"]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &["frozen"]);
 
     policy.lift();
     site.live(&map).until_value("original");

@@ -15,7 +15,7 @@ fn after_an_error_the_rest_is_applied_recorded_and_deleted_with_the_bundle() {
 
     let bundle = site.bundle("app").create(&[&earlier, &site.config_map("Not_A_Name"), &later]);
 
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &["ConfigMap", "Not_A_Name"]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &["ConfigMap", "Not_A_Name"]);
     assert_eq!(bundle.until_event("ApplyFailed")["type"], "Warning");
     assert!(site.live(&earlier).exists() && site.live(&later).exists());
     assert_mentions(&bundle.inventory().join(" "), &["Secret/earlier", "Deployment/later"]);
@@ -65,7 +65,7 @@ fn an_object_in_a_namespace_that_does_not_exist_yet_is_retried() {
     let site = Site::start();
     let namespace = unique_name();
     let bundle = site.bundle("app").create(&[&site.config_map("a").in_namespace(&namespace)]);
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &[&namespace]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &[&namespace]);
 
     site.cluster.create_namespace(&namespace).unwrap();
 
@@ -151,7 +151,7 @@ fn the_values_of_a_secret_are_never_published_even_when_the_api_server_quotes_th
             secret.with(content).with(json!({"metadata": {"name": format!("{name}-credentials")}}));
         let bundle = site.bundle(name).create(&[&manifest]);
 
-        assert_mentions(&bundle.until_state(APPLY_FAILED), &["credentials"]);
+        assert_mentions(&bundle.until_said(APPLY_FAILED), &["credentials"]);
         let event = bundle.until_event("ApplyFailed");
         let metrics = site.manager().metrics().unwrap().text;
         for published in [bundle.get().to_string(), event.to_string(), site.manager().log(), metrics] {

@@ -19,11 +19,11 @@ fn a_deployment_is_followed_through_its_rollout() {
 
     let bundle = site.deploy(&[&deployment]);
     assert!(
-        bundle.until_state(unhealthy("DeploymentUnhealthy")).starts_with(&format!("{title} is unhealthy: "))
+        bundle.until_said(unhealthy("DeploymentUnhealthy")).starts_with(&format!("{title} is unhealthy: "))
     );
     assert!(
         bundle
-            .until_state(progressing("DeploymentProgressing"))
+            .until_said(progressing("DeploymentProgressing"))
             .starts_with(&format!("{title} is progressing: "))
     );
 
@@ -132,7 +132,7 @@ fn a_load_balancer_without_an_address_is_unhealthy_and_shows_its_warnings() {
 
     let bundle = site.deploy(&[&service]);
 
-    let message = bundle.until_state(unhealthy("ServiceUnhealthy"));
+    let message = bundle.until_said(unhealthy("ServiceUnhealthy"));
     assert_eq!(message.matches("Warning from the cloud").count(), 5, "{message}");
     assert!(!message.contains("Normal from the cloud"), "{message}");
 
@@ -141,7 +141,7 @@ fn a_load_balancer_without_an_address_is_unhealthy_and_shows_its_warnings() {
 
     site.live(&service).hold();
     bundle.write(&[]);
-    assert_mentions(&bundle.until_state(DELETION_PENDING), &["Warning from the cloud"]);
+    assert_mentions(&bundle.until_said(DELETION_PENDING), &["Warning from the cloud"]);
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn a_check_that_cannot_be_made_is_a_health_check_error() {
 
     site.live(&deployment).report(rolled_out());
 
-    assert_mentions(&bundle.until_state(unhealthy("HealthCheckError")), &["Deployment", "web", "pods"]);
+    assert_mentions(&bundle.until_said(unhealthy("HealthCheckError")), &["Deployment", "web", "pods"]);
     assert!(!shows(&bundle.get(), ROLLED_OUT));
 }
 
@@ -184,7 +184,7 @@ fn the_first_failing_entry_of_the_inventory_decides() {
     let site = Site::start();
     let (first, second) = (site.pod("a", "a"), site.pod("b", "b"));
     let bundle = site.deploy(&[&site.deployment("a"), &second, &first]);
-    assert_mentions(&bundle.until_state(unhealthy("PodUnhealthy")), &["/a\""]);
+    assert_mentions(&bundle.until_said(unhealthy("PodUnhealthy")), &["/a\""]);
 
     site.live(&first).report(json!({"phase": "Succeeded"}));
 
@@ -217,7 +217,7 @@ fn an_object_that_is_deleted_and_cannot_be_created_again_is_missing() {
     site.live(&deployment).delete();
 
     let expected = format!("Required Deployment \"web\" in namespace \"{}\" is missing", site.namespace);
-    assert_eq!(bundle.until_state(unhealthy("DeploymentMissing")), expected);
+    assert_eq!(bundle.until_said(unhealthy("DeploymentMissing")), expected);
     bundle.assert_state(ROLLED_OUT);
 
     policy.lift();

@@ -112,10 +112,10 @@ fn a_bad_pointer_fails_and_overwrites_nothing() {
     let bundle = site.deploy(&[&map]);
 
     bundle.write(&[&map.holding("new").annotated(IGNORE_FIELDS, "data.value")]);
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &[IGNORE_FIELDS, "JSON pointer"]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &[IGNORE_FIELDS, "JSON pointer"]);
     assert_eq!(site.live(&map).value(), "original");
 
     bundle.update(&[&map]);
     bundle.annotate(IGNORE_FIELDS, "[\"/data\"");
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &[IGNORE_FIELDS]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &[IGNORE_FIELDS]);
 }

@@ -37,7 +37,7 @@ fn an_invalid_update_fails_and_keeps_the_object() {
 
     bundle.write(&[&with_another_selector(&deployment)]);
 
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &["Deployment", "web", "immutable"]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &["Deployment", "web", "immutable"]);
     assert_eq!(site.live(&deployment).get(), before);
 }
 
@@ -76,7 +76,7 @@ fn nothing_is_deleted_when_the_new_manifest_could_not_be_created_either() {
 
     bundle.write(&[&deployment.with_spec(json!({"replicas": -1}))]);
 
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &["replicas"]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &["replicas"]);
     assert_eq!(site.live(&deployment).get(), before);
 }
 
@@ -112,6 +112,6 @@ fn an_unknown_propagation_is_an_apply_error_and_deletes_nothing() {
 
     bundle.write(&[&with_another_selector(&deployment).annotated(DELETION_PROPAGATION, "Sideways")]);
 
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &[DELETION_PROPAGATION, "Background"]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &[DELETION_PROPAGATION, "Background"]);
     assert_eq!(site.live(&deployment).get(), before);
 }

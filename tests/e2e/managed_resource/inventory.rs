@@ -116,7 +116,7 @@ fn an_object_whose_new_crd_is_cluster_scoped_ends_up_without_a_namespace_and_is_
 fn an_object_of_an_unknown_kind_is_applied_when_its_crd_appears() {
     let site = Site::start();
     let bundle = site.bundle("app").create(&[&site.widget("one")]);
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &["Widget"]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &["Widget"]);
 
     site.cluster.install_crd(&site.widget_crd()).unwrap();
 

@@ -298,5 +298,5 @@ fn a_service_that_should_become_headless_does_not_quietly_keep_its_ip() {
 
     bundle.write(&[&service.with_spec(json!({"clusterIP": "None"}))]);
 
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &["clusterIP"]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &["clusterIP"]);
 }

@@ -10,7 +10,7 @@ fn contest(site: &Site) -> (Bundle, Bundle, Live) {
     // The rival's name sorts first, so only having been there first can explain who wins.
     let holder = site.bundle("holder").deploy(&[&map.holding("holder")]);
     let rival = site.bundle("a-rival").create(&[&map.holding("rival"), &site.config_map("undisputed")]);
-    assert_mentions(&rival.until_state(APPLY_FAILED), &["shared", &holder.origin()]);
+    assert_mentions(&rival.until_said(APPLY_FAILED), &["shared", &holder.origin()]);
     (holder, rival, site.live(&map))
 }
 
@@ -44,7 +44,7 @@ fn two_bundles_that_appear_together_agree_on_one_holder() {
     for (map, [left, right]) in maps.iter().zip(pairs) {
         let (holder, loser) = if site.live(map).value() == "left" { (left, right) } else { (right, left) };
         holder.until_applied();
-        assert_mentions(&loser.until_state(APPLY_FAILED), &[&holder.origin()]);
+        assert_mentions(&loser.until_said(APPLY_FAILED), &[&holder.origin()]);
     }
 }
 
@@ -177,7 +177,7 @@ fn bundles_of_two_classes_do_not_fight_either() {
 
     let rival = second.bundle("rival").create(&[&map.holding("rival")]);
 
-    assert_mentions(&rival.until_state(APPLY_FAILED), &[&holder.origin()]);
+    assert_mentions(&rival.until_said(APPLY_FAILED), &[&holder.origin()]);
     assert_eq!(first.live(&map).value(), "holder");
 }
 

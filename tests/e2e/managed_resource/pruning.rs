@@ -57,7 +57,7 @@ fn a_stuck_deletion_is_reported_and_blocks_no_update() {
     bundle.write(&[&other.holding("new")]);
 
     site.live(&other).until_value("new");
-    assert_mentions(&bundle.until_state(DELETION_PENDING), &["stuck"]);
+    assert_mentions(&bundle.until_said(DELETION_PENDING), &["stuck"]);
     bundle.until_event("DeletionPending");
     assert_eq!(bundle.inventory(), ["ConfigMap/other", "ConfigMap/stuck"]);
 
@@ -87,7 +87,7 @@ fn a_refused_delete_is_reported_as_failed_and_tried_again() {
     let policy = site.refuse("DELETE", "configmaps", "a");
 
     bundle.write(&[]);
-    assert_mentions(&bundle.until_state(not_applied("DeletionFailed")), &["refused by policy"]);
+    assert_mentions(&bundle.until_said(not_applied("DeletionFailed")), &["refused by policy"]);
     assert_eq!(bundle.until_event("DeletionFailed")["type"], "Warning");
 
     policy.lift();

@@ -51,7 +51,7 @@ fn an_object_outside_the_target_namespaces_fails_and_the_rest_is_applied() {
 
     let bundle = site.bundle("app").create(&[&outside, &inside]);
 
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &[&forbidden]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &[&forbidden]);
     site.live(&inside).until_present();
     assert!(site.requests(mark).iter().all(|request| request.namespace != forbidden));
 
@@ -67,7 +67,7 @@ fn a_kind_that_the_roles_do_not_allow_fails_and_the_rest_is_applied() {
 
     let bundle = site.bundle("app").create(&[&site.object("v1", "ServiceAccount", "web"), &map]);
 
-    assert_mentions(&bundle.until_state(APPLY_FAILED), &["ServiceAccount", "forbidden"]);
+    assert_mentions(&bundle.until_said(APPLY_FAILED), &["ServiceAccount", "forbidden"]);
     site.live(&map).until_present();
 }
 
@@ -145,7 +145,7 @@ fn an_object_that_was_never_allowed_blocks_neither_correcting_nor_deleting_its_b
     let [corrected, deleted] = ["corrected", "deleted"].map(|name| {
         let role = site.cluster_role().with(json!({"metadata": {"name": unique_name()}}));
         let bundle = site.bundle(name).create(&[&role]);
-        assert_mentions(&bundle.until_state(APPLY_FAILED), &["ClusterRole"]);
+        assert_mentions(&bundle.until_said(APPLY_FAILED), &["ClusterRole"]);
         bundle
     });
 

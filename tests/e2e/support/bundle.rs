@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use fleetwright_testbed::{Client, eventually};
 use serde_json::{Value, json};
 
-use super::{APPLIED, Live, MODE, Manifest, RESOURCES_API, Site, State, items, stream};
+use super::{APPLIED, Live, MODE, Manifest, RESOURCES_API, Site, items, shows, stream};
 
 /// The Secret key that [`Bundle::write`] uses.
 pub const KEY: &str = "objects.yaml";
@@ -117,19 +117,6 @@ impl Bundle {
         })
     }
 
-    /// Returns the condition's message.
-    #[track_caller]
-    pub fn until_state(&self, state: State) -> String {
-        let bundle = self.until(&format!("shows {state:?}"), |bundle| shows(bundle, state));
-        condition(&bundle, state)["message"].as_str().unwrap().into()
-    }
-
-    #[track_caller]
-    pub fn assert_state(&self, state: State) {
-        let bundle = self.get();
-        assert!(shows(&bundle, state), "expected {state:?}, not {}", bundle["status"]["conditions"]);
-    }
-
     pub fn checksum(&self) -> Value {
         self.get()["status"]["secretsDataChecksum"].take()
     }
@@ -175,17 +162,6 @@ impl Bundle {
     fn secret_manifest(&self, name: &str) -> Value {
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name, "namespace": self.namespace()}})
     }
-}
-
-/// The ManagedResource's condition of `state`'s type, or null.
-pub fn condition(bundle: &Value, state: State) -> &Value {
-    let conditions = items(&bundle["status"]["conditions"]);
-    conditions.iter().find(|condition| condition["type"] == state.0).unwrap_or(&Value::Null)
-}
-
-pub fn shows(bundle: &Value, state: State) -> bool {
-    let condition = condition(bundle, state);
-    condition["status"] == state.1 && condition["reason"] == state.2
 }
 
 pub fn sha256(data: impl AsRef<[u8]>) -> String {

@@ -3,10 +3,11 @@
 use fleetwright_testbed::{Client, Resource, eventually};
 use serde_json::{Value, json};
 
-use super::Manifest;
+use super::{Manifest, items};
 
 #[derive(Clone)]
 pub struct Live {
+    client: Client,
     resource: Resource,
     name: String,
     title: String,
@@ -16,7 +17,8 @@ impl Live {
     /// The object that `manifest` names. It need not exist.
     pub fn new(client: &Client, manifest: &Value) -> Self {
         let name = manifest.name().to_owned();
-        Self { resource: client.resource_of(manifest), title: format!("{} {name}", manifest["kind"]), name }
+        let title = format!("{} {name}", manifest["kind"]);
+        Self { client: client.clone(), resource: client.resource_of(manifest), title, name }
     }
 
     #[track_caller]
@@ -111,6 +113,19 @@ impl Live {
         eventually(&format!("{} is gone", self.title), || match self.resource.find(&self.name).unwrap() {
             Some(object) => Err(object.with(json!({"metadata": {"managedFields": null}})).to_string()),
             None => Ok(()),
+        });
+    }
+
+    /// Waits for a Warning Event about this object whose reason or message contains `text`.
+    #[track_caller]
+    pub fn until_warning(&self, text: &str) {
+        let path =
+            format!("/api/v1/events?fieldSelector=type=Warning,involvedObject.uid={}", self.get().uid());
+        eventually(&format!("there is a Warning about {text:?}"), || {
+            let events = self.client.get(&path).unwrap();
+            let line = |event: &Value| format!("{} {}\n", event["reason"], event["message"]);
+            let said: String = items(&events["items"]).iter().map(line).collect();
+            if said.contains(text) { Ok(()) } else { Err(said) }
         });
     }
 

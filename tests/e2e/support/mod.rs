@@ -1,7 +1,9 @@
 //! What the end-to-end tests share. A test usually begins with [`Site::start`].
 
+mod audited;
 mod bundle;
 mod clusters;
+mod conditions;
 mod interceptor;
 mod live;
 mod manifests;
@@ -9,8 +11,10 @@ mod names;
 pub mod release;
 mod site;
 
+pub use audited::*;
 pub use bundle::*;
 pub use clusters::*;
+pub use conditions::*;
 pub use live::*;
 pub use manifests::*;
 pub use names::*;

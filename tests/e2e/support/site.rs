@@ -4,7 +4,7 @@ use fleetwright_testbed::{AuditMark, AuditedRequest, ControlPlane, Manager, Sign
 use serde_json::{Value, json};
 
 use super::release::Release;
-use super::{Live, Manifest, fresh_namespace, hub, unique_name};
+use super::{Audited, Live, Manifest, fresh_namespace, hub, unique_name};
 
 const SENTINEL: &str = "sentinel";
 
@@ -184,49 +184,10 @@ impl Site {
                 && value("controller_runtime_active_workers") == 0.0
         });
     }
-
-    /// Waits until the manager has reacted to all that has happened. It sends a change through a bundle
-    /// of its own, behind everything else, until one such round passes without any other write.
-    #[track_caller]
-    pub fn settle(&self) {
-        let name = format!("{SENTINEL}-{}", self.name);
-        let mut sentinel = self.bundle(&name);
-        if !sentinel.exists() {
-            sentinel = sentinel.create(&[]);
-        }
-        eventually("the manager stops writing", || {
-            let mark = self.mark();
-            sentinel.update(&[&self.config_map(&name).holding(&unique_name())]);
-            self.until_idle("managed-resource");
-            let writes = self.writes(mark);
-            if writes.is_empty() { Ok(()) } else { Err(writes.join("\n")) }
-        });
-    }
 }
 
 /// What the manager asked of the API server.
 impl Site {
-    pub fn mark(&self) -> AuditMark {
-        self.cluster.audit().mark()
-    }
-
-    /// Leaves out those that [`Self::settle`] causes.
-    pub fn requests(&self, mark: AuditMark) -> Vec<AuditedRequest> {
-        let mut requests = self.cluster.audit().requests(&self.release.as_ref().unwrap().user, mark).unwrap();
-        requests.retain(|request| !request.name.starts_with(SENTINEL));
-        requests
-    }
-
-    pub fn writes(&self, mark: AuditMark) -> Vec<String> {
-        self.requests(mark).iter().filter(|request| request.is_write()).map(ToString::to_string).collect()
-    }
-
-    #[track_caller]
-    pub fn assert_no_writes_since(&self, mark: AuditMark) {
-        self.settle();
-        assert_eq!(self.writes(mark), [""; 0]);
-    }
-
     /// The manager settles, and a fresh one finds nothing to write either.
     #[track_caller]
     pub fn assert_silent_after_restart(&mut self) {
@@ -264,5 +225,36 @@ impl Drop for Site {
             .map(ToString::to_string)
             .collect();
         assert!(self.expects_refusals || refused.is_empty(), "the chart's roles do not allow {refused:#?}");
+    }
+}
+
+impl Audited for Site {
+    fn mark(&self) -> AuditMark {
+        self.cluster.audit().mark()
+    }
+
+    /// Leaves out those that [`Self::settle`] causes.
+    fn requests(&self, mark: AuditMark) -> Vec<AuditedRequest> {
+        let mut requests = self.cluster.audit().requests(&self.release.as_ref().unwrap().user, mark).unwrap();
+        requests.retain(|request| !request.name.starts_with(SENTINEL));
+        requests
+    }
+
+    /// Waits until the manager has reacted to all that has happened. It sends a change through a bundle
+    /// of its own, behind everything else, until one such round passes without any other write.
+    #[track_caller]
+    fn settle(&self) {
+        let name = format!("{SENTINEL}-{}", self.name);
+        let mut sentinel = self.bundle(&name);
+        if !sentinel.exists() {
+            sentinel = sentinel.create(&[]);
+        }
+        eventually("the manager stops writing", || {
+            let mark = self.mark();
+            sentinel.update(&[&self.config_map(&name).holding(&unique_name())]);
+            self.until_idle("managed-resource");
+            let writes = self.writes(mark);
+            if writes.is_empty() { Ok(()) } else { Err(writes.join("\n")) }
+        });
     }
 }

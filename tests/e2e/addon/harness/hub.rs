@@ -158,30 +158,6 @@ impl Addon {
         *manager() = run(&HUB.launch.clone().args(flags));
     }
 
-    /// Waits until the manager has reacted to all that has happened. It rolls a change through another
-    /// add-on, behind everything else, until one such round passes without a write for this one.
-    #[track_caller]
-    pub fn settle(&self) {
-        static ROUNDS: AtomicUsize = AtomicUsize::new(0);
-        eventually("the manager stops writing", || {
-            let mark = self.mark();
-            self.with_sentinel(|sentinel| {
-                let value = format!("round-{}", ROUNDS.fetch_add(1, Ordering::Relaxed));
-                sentinel.change_to(&value);
-                sentinel.finish("c1", &value);
-            });
-            eventually("the queues are empty", || {
-                let metrics = manager().metrics().unwrap();
-                let is_zero = |name, queue| metrics.sum(name, &[("controller", queue)]).unwrap_or(0.0) == 0.0;
-                QUEUES.iter().all(|queue| {
-                    is_zero("workqueue_depth", queue) && is_zero("controller_runtime_active_workers", queue)
-                })
-            });
-            let writes = self.writes(mark);
-            if writes.is_empty() { Ok(()) } else { Err(writes.join("\n")) }
-        });
-    }
-
     /// Waits until whatever is due to be uninstalled has been, by watching that happen to another add-on.
     #[track_caller]
     pub fn outlast_grace_period(&self) {
@@ -204,25 +180,41 @@ impl Addon {
         });
         action(&Self { name: name.clone(), turn: self.turn.clone() });
     }
+}
 
-    pub fn mark(&self) -> AuditMark {
+impl Audited for Addon {
+    fn mark(&self) -> AuditMark {
         hub().audit().mark()
     }
 
     /// The manager's requests for objects whose name or namespace contains the add-on's name.
-    pub fn requests(&self, mark: AuditMark) -> Vec<AuditedRequest> {
+    fn requests(&self, mark: AuditMark) -> Vec<AuditedRequest> {
         let mut requests = hub().audit().requests(&HUB.user, mark).unwrap();
         requests.retain(|request| request.name.contains(&self.name) || request.uri.contains(&self.name));
         requests
     }
 
-    pub fn writes(&self, mark: AuditMark) -> Vec<String> {
-        self.requests(mark).iter().filter(|request| request.is_write()).map(ToString::to_string).collect()
-    }
-
+    /// Waits until the manager has reacted to all that has happened. It rolls a change through another
+    /// add-on, behind everything else, until one such round passes without a write for this one.
     #[track_caller]
-    pub fn assert_no_writes_since(&self, mark: AuditMark) {
-        self.settle();
-        assert_eq!(self.writes(mark), [""; 0]);
+    fn settle(&self) {
+        static ROUNDS: AtomicUsize = AtomicUsize::new(0);
+        eventually("the manager stops writing", || {
+            let mark = self.mark();
+            self.with_sentinel(|sentinel| {
+                let value = format!("round-{}", ROUNDS.fetch_add(1, Ordering::Relaxed));
+                sentinel.change_to(&value);
+                sentinel.finish("c1", &value);
+            });
+            eventually("the queues are empty", || {
+                let metrics = manager().metrics().unwrap();
+                let is_zero = |name, queue| metrics.sum(name, &[("controller", queue)]).unwrap_or(0.0) == 0.0;
+                QUEUES.iter().all(|queue| {
+                    is_zero("workqueue_depth", queue) && is_zero("controller_runtime_active_workers", queue)
+                })
+            });
+            let writes = self.writes(mark);
+            if writes.is_empty() { Ok(()) } else { Err(writes.join("\n")) }
+        });
     }
 }

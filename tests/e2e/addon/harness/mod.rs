@@ -11,4 +11,4 @@ pub use objects::*;
 pub use serde_json::{Value, json};
 pub use status::*;
 
-pub use crate::support::{Live, Manifest, State, cluster_object, condition, items, shows};
+pub use crate::support::{Audited, Live, Manifest, State, cluster_object, condition, items, message, shows};

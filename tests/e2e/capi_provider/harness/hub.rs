@@ -175,56 +175,10 @@ impl Hub {
         self.flags.extend(flags.iter().map(ToString::to_string));
         self.resume();
     }
-
-    /// Waits until the manager has reacted to all that has happened. It sends a change through a provider
-    /// that never installs, behind everything else, until one such round passes without any other write.
-    #[track_caller]
-    pub fn settle(&self) {
-        let mut sentinel = self.provider("addon", SENTINEL);
-        if !sentinel.exists() {
-            sentinel = sentinel.create();
-        }
-        eventually("the manager stops writing", || {
-            let (mark, round) = (self.mark(), unique_name());
-            sentinel.reconfigure(json!({"variables": {"ROUND": round}}));
-            sentinel.until("follows", |sentinel| sentinel["status"]["variables"]["ROUND"] == round);
-            eventually("the queue is empty", || {
-                let metrics = self.manager().metrics().unwrap();
-                ["workqueue_depth", "controller_runtime_active_workers"]
-                    .iter()
-                    .all(|name| metrics.sum(name, &[("controller", "capi-provider")]) == Some(0.0))
-            });
-            let writes = self.writes(mark);
-            if writes.is_empty() { Ok(()) } else { Err(writes.join("\n")) }
-        });
-    }
 }
 
 /// What the manager asked of the API server.
 impl Hub {
-    pub fn mark(&self) -> AuditMark {
-        self.plane.audit().mark()
-    }
-
-    /// Leaves out those that name the provider of [`Self::settle`].
-    pub fn requests(&self, mark: AuditMark) -> Vec<AuditedRequest> {
-        let (_, release) = self.release.as_ref().expect("the manager has been started");
-        let mut requests = self.plane.audit().requests(&release.user, mark).unwrap();
-        requests.retain(|request| !request.name.contains(SENTINEL) && !request.uri.contains(SENTINEL));
-        requests
-    }
-
-    /// Without Events and dry runs.
-    pub fn writes(&self, mark: AuditMark) -> Vec<String> {
-        self.requests(mark).iter().filter(|request| request.is_write()).map(ToString::to_string).collect()
-    }
-
-    #[track_caller]
-    pub fn assert_no_writes_since(&self, mark: AuditMark) {
-        self.settle();
-        assert_eq!(self.writes(mark), [""; 0]);
-    }
-
     /// The manager settles, and a fresh one finds nothing to write either.
     #[track_caller]
     pub fn assert_silent_after_restart(&mut self) {
@@ -282,4 +236,41 @@ pub fn decoded(field: &Value) -> Option<String> {
 
 pub fn encoded(data: impl AsRef<[u8]>) -> String {
     BASE64_STANDARD.encode(data)
+}
+
+impl Audited for Hub {
+    fn mark(&self) -> AuditMark {
+        self.plane.audit().mark()
+    }
+
+    /// Leaves out those that name the provider of [`Self::settle`].
+    fn requests(&self, mark: AuditMark) -> Vec<AuditedRequest> {
+        let (_, release) = self.release.as_ref().expect("the manager has been started");
+        let mut requests = self.plane.audit().requests(&release.user, mark).unwrap();
+        requests.retain(|request| !request.name.contains(SENTINEL) && !request.uri.contains(SENTINEL));
+        requests
+    }
+
+    /// Waits until the manager has reacted to all that has happened. It sends a change through a provider
+    /// that never installs, behind everything else, until one such round passes without any other write.
+    #[track_caller]
+    fn settle(&self) {
+        let mut sentinel = self.provider("addon", SENTINEL);
+        if !sentinel.exists() {
+            sentinel = sentinel.create();
+        }
+        eventually("the manager stops writing", || {
+            let (mark, round) = (self.mark(), unique_name());
+            sentinel.reconfigure(json!({"variables": {"ROUND": round}}));
+            sentinel.until("follows", |sentinel| sentinel["status"]["variables"]["ROUND"] == round);
+            eventually("the queue is empty", || {
+                let metrics = self.manager().metrics().unwrap();
+                ["workqueue_depth", "controller_runtime_active_workers"]
+                    .iter()
+                    .all(|name| metrics.sum(name, &[("controller", "capi-provider")]) == Some(0.0))
+            });
+            let writes = self.writes(mark);
+            if writes.is_empty() { Ok(()) } else { Err(writes.join("\n")) }
+        });
+    }
 }

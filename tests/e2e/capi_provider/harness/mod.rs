@@ -17,6 +17,6 @@ pub use spare::*;
 pub use trust::*;
 
 pub use crate::support::{
-    Live, Manifest, State, assert_mentions, cluster_object, condition, items, open_crd, repository, shows,
-    stream,
+    Audited, Live, Manifest, State, assert_mentions, cluster_object, condition, items, open_crd, repository,
+    shows, stream,
 };

@@ -191,19 +191,6 @@ impl Provider {
         })
     }
 
-    /// Returns the condition's message.
-    #[track_caller]
-    pub fn until_state(&self, state: State) -> String {
-        let provider = self.until(&format!("shows {state:?}"), |provider| shows(provider, state));
-        condition(&provider, state)["message"].as_str().unwrap().into()
-    }
-
-    #[track_caller]
-    pub fn assert_state(&self, state: State) {
-        let provider = self.get();
-        assert!(shows(&provider, state), "expected {state:?}, not {}", provider["status"]["conditions"]);
-    }
-
     /// Returns the `Ready` condition.
     #[track_caller]
     pub fn until_ready(&self, ready: bool) -> Value {
@@ -239,7 +226,7 @@ impl Provider {
     /// Waits for a False condition and the Warning that goes with it. Returns the condition's message.
     #[track_caller]
     pub fn until_failure(&self, state: State) -> String {
-        let message = self.until_state(state);
+        let message = self.until_said(state);
         assert_eq!(self.until_event(state.2)["type"], "Warning");
         message
     }

@@ -167,10 +167,6 @@ pub fn conditions(states: &[State]) -> Vec<Value> {
     states.iter().map(condition).collect()
 }
 
-pub fn message(info: &Value, state: State) -> &str {
-    condition(info, state)["message"].as_str().unwrap_or_default()
-}
-
 pub fn node_names(info: &Value) -> Vec<&str> {
     items(&info["status"]["nodeList"]).iter().filter_map(|node| node["name"].as_str()).collect()
 }

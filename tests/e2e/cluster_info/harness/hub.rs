@@ -169,43 +169,6 @@ impl Hub {
         self.user.replace(release.user);
     }
 
-    /// Waits until the manager has reacted to what has happened on the hub. It sends changes through
-    /// another cluster, behind everything else, until one such round passes without a write for this test.
-    #[track_caller]
-    pub fn settle(&self) {
-        static ROUNDS: AtomicUsize = AtomicUsize::new(0);
-        let sentinel = self.sentinel.get_or_init(|| self.cluster("sentinel"));
-        eventually("the manager stops writing", || {
-            let mark = self.mark();
-            let round = ROUNDS.fetch_add(1, Ordering::Relaxed).to_string();
-            sentinel.managed.label("round", &*round);
-            sentinel.info.until("follows", |info| info.label("round") == Some(&round));
-            eventually("the queue is empty", || {
-                let metrics = manager().metrics().unwrap();
-                ["workqueue_depth", "controller_runtime_active_workers"]
-                    .iter()
-                    .all(|name| metrics.sum(name, &[("controller", "cluster-info")]) == Some(0.0))
-            });
-            let writes = self.writes(mark);
-            if writes.is_empty() { Ok(()) } else { Err(writes.join("\n")) }
-        });
-    }
-
-    pub fn mark(&self) -> AuditMark {
-        plane().audit().mark()
-    }
-
-    /// The manager's requests about this test's clusters.
-    pub fn requests(&self, mark: AuditMark) -> Vec<AuditedRequest> {
-        let mut requests = plane().audit().requests(&self.user(), mark).unwrap();
-        requests.retain(|request| request.uri.contains(&self.prefix) && !request.uri.contains("sentinel"));
-        requests
-    }
-
-    pub fn writes(&self, mark: AuditMark) -> Vec<String> {
-        self.requests(mark).iter().filter(|request| request.is_write()).map(ToString::to_string).collect()
-    }
-
     /// Not even a read or an Event.
     #[track_caller]
     pub fn assert_silent_since(&self, mark: AuditMark) {
@@ -247,5 +210,40 @@ impl Drop for Hub {
             .map(ToString::to_string)
             .collect();
         assert!(refused.is_empty(), "the chart's roles do not allow {refused:#?}");
+    }
+}
+
+impl Audited for Hub {
+    fn mark(&self) -> AuditMark {
+        plane().audit().mark()
+    }
+
+    /// The manager's requests about this test's clusters.
+    fn requests(&self, mark: AuditMark) -> Vec<AuditedRequest> {
+        let mut requests = plane().audit().requests(&self.user(), mark).unwrap();
+        requests.retain(|request| request.uri.contains(&self.prefix) && !request.uri.contains("sentinel"));
+        requests
+    }
+
+    /// Waits until the manager has reacted to what has happened on the hub. It sends changes through
+    /// another cluster, behind everything else, until one such round passes without a write for this test.
+    #[track_caller]
+    fn settle(&self) {
+        static ROUNDS: AtomicUsize = AtomicUsize::new(0);
+        let sentinel = self.sentinel.get_or_init(|| self.cluster("sentinel"));
+        eventually("the manager stops writing", || {
+            let mark = self.mark();
+            let round = ROUNDS.fetch_add(1, Ordering::Relaxed).to_string();
+            sentinel.managed.label("round", &*round);
+            sentinel.info.until("follows", |info| info.label("round") == Some(&round));
+            eventually("the queue is empty", || {
+                let metrics = manager().metrics().unwrap();
+                ["workqueue_depth", "controller_runtime_active_workers"]
+                    .iter()
+                    .all(|name| metrics.sum(name, &[("controller", "cluster-info")]) == Some(0.0))
+            });
+            let writes = self.writes(mark);
+            if writes.is_empty() { Ok(()) } else { Err(writes.join("\n")) }
+        });
     }
 }

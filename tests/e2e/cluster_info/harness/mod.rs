@@ -13,5 +13,6 @@ pub use remote::*;
 pub use serde_json::{Value, json};
 
 pub use crate::support::{
-    Live, Manifest, State, assert_mentions, cluster_object, condition, items, repository, shows,
+    Audited, Live, Manifest, State, assert_mentions, cluster_object, condition, items, message, repository,
+    shows,
 };
