@@ -49,11 +49,23 @@ pub fn objects(text: &[u8], mut each: impl FnMut(Result<Value, DecodeError>)) {
 
 /// The documents of a YAML text that holds something other than objects, such as a patch. Empty ones are left out.
 pub fn values(text: &str) -> Result<Vec<Value>, DecodeError> {
+    documents(text, None)
+}
+
+/// Decides what an unquoted value is, given its spelling and what kubectl would make of it.
+pub type Bare = fn(&str, Value) -> Value;
+
+/// Like [`values`], for a text that is meant for a reader other than kubectl. Keys stay as they are spelled.
+pub fn values_with(text: &str, bare: Bare) -> Result<Vec<Value>, DecodeError> {
+    documents(text, Some(bare))
+}
+
+fn documents(text: &str, bare: Option<Bare>) -> Result<Vec<Value>, DecodeError> {
     let mut aliases = AliasBudget::default();
     let mut values = Vec::new();
     for document in text::yaml_documents(text, 1) {
         let value = syntax::parse(&document)
-            .and_then(|tree| yaml::value(&tree, &mut aliases))
+            .and_then(|tree| yaml::value_with(&tree, &mut aliases, bare))
             .map_err(|failure| failure.in_document(values.len() + 1))?;
         if !value.is_null() {
             values.push(value);

@@ -2,21 +2,32 @@
 
 use serde_json::{Map, Value};
 
+use super::Bare;
 use super::error::{Cause, Failure};
 use super::limits::{AliasBudget, TreeSize, descend};
-use super::scalar::{self, Scalar};
+use super::scalar::{self, Scalar, Tag};
 use super::syntax::{Kind, Tree};
 
 pub(super) fn value(tree: &Tree, aliases: &mut AliasBudget) -> Result<Value, Failure> {
+    value_with(tree, aliases, None)
+}
+
+pub(super) fn value_with(
+    tree: &Tree,
+    aliases: &mut AliasBudget,
+    bare: Option<Bare>,
+) -> Result<Value, Failure> {
     if tree.nodes.is_empty() {
         return Ok(Value::Null);
     }
-    Builder { tree, aliases, size: TreeSize::default() }.value(Place { index: 0, depth: 0, alias_line: None })
+    let root = Place { index: 0, depth: 0, alias_line: None };
+    Builder { tree, aliases, bare, size: TreeSize::default() }.value(root)
 }
 
 struct Builder<'a> {
     tree: &'a Tree,
     aliases: &'a mut AliasBudget,
+    bare: Option<Bare>,
     size: TreeSize,
 }
 
@@ -41,7 +52,11 @@ impl<'a> Builder<'a> {
         let tree = self.tree;
         match self.kind(place) {
             Kind::Scalar(text, tag) => {
-                scalar::resolve(text, *tag).and_then(Scalar::into_value).map_err(self.fail(place))
+                let value = scalar::resolve(text, *tag).and_then(Scalar::into_value);
+                match self.bare.filter(|_| *tag == Tag::Bare) {
+                    Some(read) => Ok(read(text, value.unwrap_or_else(|_| text.as_str().into()))),
+                    None => value.map_err(self.fail(place)),
+                }
             }
             Kind::Mapping => {
                 let mut entries = Map::new();
@@ -67,6 +82,7 @@ impl<'a> Builder<'a> {
     fn key(&mut self, place: Place) -> Result<String, Failure> {
         let place = self.visit(place)?;
         match self.kind(place) {
+            Kind::Scalar(text, Tag::Bare) if self.bare.is_some() => Ok(text.clone()),
             Kind::Scalar(text, tag) => scalar::resolve(text, *tag).and_then(Scalar::into_key),
             _ => Err(Cause::CollectionKey),
         }
