@@ -15,6 +15,7 @@ mod control_plane;
 mod inputs;
 mod kinds;
 mod pki;
+mod userdata;
 mod workload;
 
 pub use bootstrap::RKE2_BOOTSTRAP;
