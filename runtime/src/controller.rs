@@ -15,8 +15,10 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    admission::Webhook,
     client::{ConfigError, Fence, load_config},
     cluster::{Cluster, Namespaces},
+    crds::InstalledCrds,
     events::Recorder,
     leader::Role,
     manager::{StartError, within},
@@ -32,8 +34,9 @@ pub const PART_OF: (&str, &str) = ("app.kubernetes.io/part-of", "fleetwright");
 /// A controller, or what is wrong with its flags.
 pub type Built = Result<Box<dyn Controller>, StartError>;
 
-/// Gives an object in another `apiVersion`. It must be quick and do no I/O.
-pub type Convert = fn(serde_json::Value, &str) -> Result<serde_json::Value, String>;
+/// Gives an object in another `apiVersion`. It must be quick and do no I/O, and must not fail because a
+/// CRD that it looks up is missing.
+pub type Convert = fn(serde_json::Value, &str, &InstalledCrds) -> Result<serde_json::Value, String>;
 
 /// One entry in the list of controllers.
 pub struct Definition {
@@ -69,6 +72,11 @@ pub trait Controller: Send + Sync {
     /// Starts its watches, and ends in [`Context::run`]. Called on every replica. The future is
     /// dropped when its CRDs go, and a new one is asked for when they return.
     fn run<'a>(&'a self, context: &'a Context) -> BoxFuture<'a, ()>;
+
+    /// Its admission webhooks, asked for once. They are registered while its own CRDs are this instance's.
+    fn webhooks(&self) -> Vec<Webhook> {
+        Vec::new()
+    }
 }
 
 /// What all controllers share.

@@ -4,6 +4,7 @@
 //! manager ─┬─ servers    /metrics, /healthz, /readyz
 //!          ├─ webhook    TLS server and its certificates
 //!          ├─ conversion /convert, and pointing CRDs at it
+//!          ├─ admission  the controllers' webhooks, and registering them
 //!          ├─ remote     clusters behind kubeconfig Secrets
 //!          ├─ leader     Lease ──opens and closes──▶ client's fence
 //!          └─ controller ── watch (caches) ──keys──▶ runner ──▶ reconcile ──▶ client, events
@@ -11,11 +12,13 @@
 
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+pub mod admission;
 pub mod certificates;
 pub mod client;
 pub mod cluster;
 pub mod controller;
 pub mod conversion;
+pub mod crds;
 pub mod discovery;
 pub mod duration;
 pub mod events;

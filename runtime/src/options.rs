@@ -25,7 +25,7 @@ pub struct Options {
     #[arg(long, value_name = "NAME", value_parser = namespace_name)]
     pub namespace: Option<String>,
 
-    /// Names the Lease, the certificates and the webhook Service
+    /// Names the Lease, the certificates, the webhook Service and the webhook configurations
     #[arg(long, value_name = "NAME", default_value = "fleetwright", value_parser = object_name)]
     pub instance: String,
 
@@ -113,6 +113,10 @@ pub(crate) struct WebhookOptions {
     /// The lifetime of the certificates that we issue
     #[arg(long = "webhook-cert-validity", value_name = "DURATION", default_value = "8760h", value_parser = validity)]
     pub(crate) cert_validity: Duration,
+
+    /// Create our webhook configurations, rather than only fill those that the chart made
+    #[arg(id = "webhook-create-configurations", long = "webhook-create-configurations", switch(true))]
+    pub(crate) create_configurations: bool,
 
     /// How long webhooks are still served after SIGTERM [default: 5s in a pod, else 0s]
     #[arg(long = "webhook-shutdown-delay", value_name = "DURATION", value_parser = duration::parse)]

@@ -1,56 +1,15 @@
 //! Runs a controller while its CRDs are installed and ours, and says why not otherwise.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
-use serde::Deserialize;
+use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::sync::watch;
 
 use crate::{
-    Key,
-    client::{Query, Resource},
-    cluster::{Cluster, Namespaces},
-    controller::{Context, Controller, PART_OF},
-    conversion::Pointing,
-    watch::{Cache, Source},
+    controller::{Context, Controller},
+    crds::InstalledCrds,
+    webhook::pointing::Pointing,
 };
-
-/// Which of the CRDs that we serve or use are installed, and whether each carries our label.
-pub(crate) struct InstalledCrds {
-    cache: Cache<bool>,
-    changed: watch::Sender<()>,
-}
-
-#[derive(Deserialize)]
-struct Crd {
-    metadata: Labelled,
-}
-
-#[derive(Deserialize)]
-struct Labelled {
-    #[serde(default)]
-    labels: BTreeMap<String, String>,
-}
-
-impl InstalledCrds {
-    pub(crate) fn watch(cluster: &Cluster, names: Vec<String>) -> Self {
-        let query = Query::all().metadata_only();
-        let source = Source { cluster, resource: &Resource::crds(), namespaces: &Namespaces::all(), query };
-        let changed = watch::Sender::new(());
-        let notify = changed.clone();
-        let project = move |crd: &crate::client::RawObject| {
-            names.iter().find(|name| *name == crd.key().name())?;
-            Some(
-                crd.parse::<Crd>()
-                    .ok()?
-                    .metadata
-                    .labels
-                    .get(PART_OF.0)
-                    .is_some_and(|value| value == PART_OF.1),
-            )
-        };
-        Self { cache: Cache::new(&source, project, move |_| notify.send_replace(())), changed }
-    }
-}
 
 pub(crate) struct Supervisor {
     pub(crate) context: Context,
@@ -58,8 +17,8 @@ pub(crate) struct Supervisor {
     pub(crate) crds: Vec<String>,
     pub(crate) uses: &'static [&'static str],
     pub(crate) take_over: bool,
-    /// `None` if it converts nothing.
-    pub(crate) conversion: Option<watch::Receiver<Pointing>>,
+    /// Of its conversion and admission webhooks.
+    pub(crate) pointings: Vec<watch::Receiver<Pointing>>,
     pub(crate) installed: Arc<InstalledCrds>,
 }
 
@@ -76,11 +35,11 @@ impl Supervisor {
     }
 
     async fn until_unblocked(&self) {
-        let (progress, mut changed) = (self.installed.cache.progress(), self.installed.changed.subscribe());
-        let mut conversion = self.conversion.clone();
-        while !(self.crds.is_empty() && self.uses.is_empty()) {
+        let (progress, mut changed) = (self.installed.progress(), self.installed.changes());
+        let mut pointings = self.pointings.clone();
+        while !(self.crds.is_empty() && self.uses.is_empty() && pointings.is_empty()) {
             let progressed = progress.changed();
-            let is_pending = conversion.as_ref().is_some_and(|state| *state.borrow() == Pointing::Pending);
+            let is_pending = pointings.iter().any(|state| *state.borrow() == Pointing::Pending);
             match (progress.now(""), self.blocker()) {
                 (Some(Ok(())), None) if is_pending => {}
                 (Some(Ok(())), None) => return,
@@ -91,33 +50,34 @@ impl Supervisor {
             tokio::select! {
                 () = progressed => {}
                 _ = changed.changed() => {}
-                () = next_change(&mut conversion) => {}
+                () = next_change(&mut pointings) => {}
             }
         }
     }
 
     /// A failing watch changes nothing in the cache, so it stops no controller that is running.
     async fn until_blocked(&self) {
-        let (mut changed, mut conversion) = (self.installed.changed.subscribe(), self.conversion.clone());
+        let (mut changed, mut pointings) = (self.installed.changes(), self.pointings.clone());
         while self.blocker().is_none() {
             tokio::select! {
                 _ = changed.changed() => {}
-                () = next_change(&mut conversion) => {}
+                () = next_change(&mut pointings) => {}
             }
         }
     }
 
     fn blocker(&self) -> Option<String> {
-        let unconverted = || match &*self.conversion.as_ref()?.borrow() {
+        let blocked = |state: &watch::Receiver<Pointing>| match &*state.borrow() {
             Pointing::Blocked(what) => Some(what.clone()),
             Pointing::Pending | Pointing::Done => None,
         };
-        self.own_crd_blocker().or_else(unconverted).or_else(|| self.used_crd_blocker())
+        let uncalled = || self.pointings.iter().find_map(blocked);
+        self.own_crd_blocker().or_else(uncalled).or_else(|| self.used_crd_blocker())
     }
 
     fn used_crd_blocker(&self) -> Option<String> {
         let mut missing = self.uses.to_vec();
-        missing.retain(|crd| self.installed.cache.get(&Key::new("", crd)).is_none());
+        missing.retain(|crd| self.installed.get(crd).is_none());
         (!missing.is_empty()).then(|| {
             format!(
                 "CRDs that it uses but does not install: {}; install what provides them, or turn it off with \
@@ -130,7 +90,7 @@ impl Supervisor {
 
     fn own_crd_blocker(&self) -> Option<String> {
         let controller = self.context.name;
-        self.crds.iter().find_map(|crd| match self.installed.cache.get(&Key::new("", crd)).as_deref() {
+        self.crds.iter().find_map(|crd| match self.installed.get(crd).map(|crd| crd.is_ours()) {
             None => Some(format!(
                 "CRD {crd}, which is not installed; install it with the chart or with \
                  `fleetwright crds | kubectl apply --server-side -f -`"
@@ -145,11 +105,12 @@ impl Supervisor {
 }
 
 /// Never completes if there is nothing that could change.
-async fn next_change(conversion: &mut Option<watch::Receiver<Pointing>>) {
-    if let Some(state) = conversion
-        && state.changed().await.is_ok()
-    {
-        return;
+async fn next_change(pointings: &mut [watch::Receiver<Pointing>]) {
+    let mut changes: FuturesUnordered<_> = pointings.iter_mut().map(watch::Receiver::changed).collect();
+    while let Some(change) = changes.next().await {
+        if change.is_ok() {
+            return;
+        }
     }
     std::future::pending().await
 }

@@ -26,6 +26,7 @@ which the Deployment mounts at /etc/fleetwright/<flag>; the flag is the path of 
   "health-probe-bind-address" (printf ":%d" (int $values.health.port))
   "metrics-bind-address" (ternary (printf ":%d" (int $values.metrics.port)) "0" $values.metrics.enabled)
   "webhook-bind-address" (ternary (printf ":%d" (int $values.webhook.port)) "0" $values.webhook.enabled)
+  "webhook-create-configurations" (not (empty $values.kubeconfig.secretName))
 }}
 {{- if $values.webhook.enabled }}
   {{- $_ := set $flags "webhook-url" $values.webhook.url }}

@@ -53,7 +53,7 @@ pub const ADDON: Definition = Definition {
     on_by_default: true,
     crds: fleetwright_apis::addon::crds,
     uses: kinds::USED,
-    convert: Some(fleetwright_apis::addon::convert),
+    convert: Some(|object, to, _| fleetwright_apis::addon::convert(object, to)),
     flags: Flags::augment_args,
     build: |flags, _| std::future::ready(build(flags)).boxed(),
 };

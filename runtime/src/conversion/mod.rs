@@ -6,10 +6,10 @@ mod review;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
     CustomResourceDefinition, WebhookClientConfig,
 };
-pub(crate) use pointer::{Pointer, Pointing};
+pub(crate) use pointer::CrdPointer;
 pub(crate) use review::routes;
 
-use crate::controller::Definition;
+use crate::{controller::Definition, webhook::pointing::url_under};
 
 const PATH: &str = "/convert";
 
@@ -25,10 +25,7 @@ pub(crate) fn converted_crds(definition: &Definition) -> Vec<CustomResourceDefin
 /// Makes a CRD that has a conversion webhook name it by `--webhook-url` rather than by a Service.
 pub fn address_by_url(crd: &mut CustomResourceDefinition, url: &http::Uri) {
     if let Some(webhook) = crd.spec.conversion.as_mut().and_then(|conversion| conversion.webhook.as_mut()) {
-        webhook.client_config = Some(WebhookClientConfig { url: Some(url_under(url)), ..Default::default() });
+        webhook.client_config =
+            Some(WebhookClientConfig { url: Some(url_under(url, PATH)), ..Default::default() });
     }
-}
-
-fn url_under(base: &http::Uri) -> String {
-    format!("{}{PATH}", base.to_string().trim_end_matches('/'))
 }

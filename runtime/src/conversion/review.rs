@@ -2,16 +2,9 @@
 //!
 //! kube's types know only `v1`, and parse a whole list at once. Here one object is parsed at a time.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use axum::{
-    Router,
-    body::{Body, HttpBody, to_bytes},
-    extract::State,
-    http::{StatusCode, header::CONTENT_TYPE},
-    response::{IntoResponse, Response},
-    routing::post,
-};
+use axum::{Router, body::Body, extract::State, response::Response, routing::post};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 
@@ -19,20 +12,24 @@ use super::{PATH, converted_crds};
 use crate::{
     client::split_api_version,
     controller::{Convert, Definition},
+    crds::InstalledCrds,
     text::one_line,
+    webhook::body::{Refusal, Reviews, SMALL_BODY, internal, json_response},
 };
 
 /// A list without paging arrives in one review. This holds some 30,000 objects of 4 KiB.
-const BODY_LIMIT: usize = 128 << 20;
-/// A larger review is converted on another thread, so that it delays no Lease renewal or probe.
-const SMALL_BODY: usize = 64 << 10;
-/// The API server has given up by then.
-const READ_DEADLINE: Duration = Duration::from_secs(60);
+const REVIEWS: Reviews = Reviews {
+    group: "apiextensions.k8s.io",
+    kind: "ConversionReview",
+    limit_mib: 128,
+    advice: "list in pages",
+};
 
 struct Converter {
     group: String,
     kind: String,
     convert: Convert,
+    installed: Arc<InstalledCrds>,
 }
 
 #[derive(Deserialize)]
@@ -69,54 +66,39 @@ struct Outcome {
     converted_objects: Vec<Box<RawValue>>,
 }
 
-type Refusal = (StatusCode, String);
-
 /// Serves the kinds of these controllers.
-pub(crate) fn routes<'a>(definitions: impl Iterator<Item = &'a Definition>) -> Router {
+pub(crate) fn routes<'a>(
+    definitions: impl Iterator<Item = &'a Definition>,
+    installed: &Arc<InstalledCrds>,
+) -> Router {
     let mut converters = Vec::new();
     for (definition, convert) in definitions.filter_map(|definition| Some((definition, definition.convert?)))
     {
         let kinds = converted_crds(definition).into_iter().map(|crd| (crd.spec.group, crd.spec.names.kind));
-        converters.extend(kinds.map(|(group, kind)| Converter { group, kind, convert }));
+        converters.extend(kinds.map(|(group, kind)| Converter {
+            group,
+            kind,
+            convert,
+            installed: installed.clone(),
+        }));
     }
     Router::new().route(PATH, post(serve)).with_state(converters.into())
 }
 
 async fn serve(State(converters): State<Arc<[Converter]>>, body: Body) -> Result<Response, Refusal> {
-    let too_large = || {
-        let limit = BODY_LIMIT >> 20;
-        (StatusCode::PAYLOAD_TOO_LARGE, format!("the review is cut off or over {limit} MiB; list in pages\n"))
-    };
-    if body.size_hint().lower() > BODY_LIMIT as u64 {
-        return Err(too_large());
-    }
-    let body = tokio::time::timeout(READ_DEADLINE, to_bytes(body, BODY_LIMIT))
-        .await
-        .map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the review did not arrive in time\n".to_owned()))?
-        .map_err(|_| too_large())?;
+    let body = REVIEWS.read(body).await?;
     let answer = if body.len() <= SMALL_BODY {
         answer(&converters, &body)
     } else {
         tokio::task::spawn_blocking(move || answer(&converters, &body)).await.map_err(internal)?
     };
-    Ok(([(CONTENT_TYPE, "application/json")], answer?).into_response())
-}
-
-fn internal(error: impl std::fmt::Display) -> Refusal {
-    (StatusCode::INTERNAL_SERVER_ERROR, format!("{error}\n"))
+    answer.map(json_response)
 }
 
 fn answer(converters: &[Converter], body: &[u8]) -> Result<Vec<u8>, Refusal> {
-    let malformed = |why: &str| {
-        let expected = "expected a ConversionReview of apiextensions.k8s.io/v1 or v1beta1";
-        (StatusCode::BAD_REQUEST, format!("{expected}: {}\n", one_line(why, 200)))
-    };
     let Review { api_version, kind, request } =
-        serde_json::from_slice(body).map_err(|error| malformed(&error.to_string()))?;
-    let is_known = matches!(split_api_version(&api_version), ("apiextensions.k8s.io", "v1" | "v1beta1"));
-    if !is_known || kind != "ConversionReview" {
-        return Err(malformed(&format!("this is a {kind:?} of {api_version:?}")));
-    }
+        serde_json::from_slice(body).map_err(|error| REVIEWS.malformed(error))?;
+    REVIEWS.check(&api_version, &kind)?;
     let objects = request.objects.iter().flatten().enumerate().map(|(index, object)| {
         convert(converters, object, &request.desired).map_err(|why| format!("object {index}: {why}"))
     });
@@ -134,7 +116,8 @@ fn convert(converters: &[Converter], object: &RawValue, desired: &str) -> Result
     let ((group, _), kind) = (split_api_version(text("apiVersion")), text("kind"));
     let converter = (converters.iter().find(|converter| converter.group == group && converter.kind == kind))
         .ok_or_else(|| format!("no enabled controller converts kind {kind:?} of group {group:?}"))?;
-    serde_json::value::to_raw_value(&(converter.convert)(object, desired)?).map_err(|error| error.to_string())
+    let converted = (converter.convert)(object, desired, &converter.installed)?;
+    serde_json::value::to_raw_value(&converted).map_err(|error| error.to_string())
 }
 
 #[cfg(test)]
@@ -143,9 +126,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_body_over_the_limit_is_refused_with_advice() {
-        let body = Body::from(vec![0; BODY_LIMIT + 1]);
+        let body = Body::from(vec![0; (REVIEWS.limit_mib << 20) + 1]);
         let (code, why) = serve(State(Arc::from([])), body).await.unwrap_err();
-        assert_eq!(code, StatusCode::PAYLOAD_TOO_LARGE);
+        assert_eq!(code, http::StatusCode::PAYLOAD_TOO_LARGE);
         assert!(why.contains("list in pages"), "{why}");
     }
 }

@@ -14,13 +14,17 @@ use axum::{
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::{controller::Status, conversion::Pointing, webhook::Serving};
+use crate::{
+    controller::Status,
+    webhook::{Serving, pointing::Pointing},
+};
 
 /// What the probes look at.
 pub(crate) struct Probes {
     pub(crate) controllers: Vec<(&'static str, Arc<Status>)>,
     pub(crate) webhook: Option<Serving>,
     pub(crate) conversions: Vec<watch::Receiver<Pointing>>,
+    pub(crate) registrations: Vec<watch::Receiver<Pointing>>,
     pub(crate) stop: CancellationToken,
 }
 
@@ -47,10 +51,13 @@ impl Probes {
         let check = |name, passes: bool, why| (name, if passes { Ok(None) } else { Err(why) });
         let webhook =
             self.webhook.as_ref().map(|serving| check("webhook", serving.is_ready(), "no valid certificate"));
-        let tried = self.conversions.iter().all(|pointing| *pointing.borrow() != Pointing::Pending);
-        let conversion = (!self.conversions.is_empty())
-            .then(|| check("conversion", tried, "the CRDs do not point at this instance yet"));
-        webhook.into_iter().chain(conversion).chain([check(
+        let tried = |name, states: &[watch::Receiver<Pointing>], why| {
+            let passes = states.iter().all(|pointing| *pointing.borrow() != Pointing::Pending);
+            (!states.is_empty()).then(|| check(name, passes, why))
+        };
+        let conversion = tried("conversion", &self.conversions, "the CRDs do not point at this instance yet");
+        let admission = tried("admission", &self.registrations, "the webhooks are not registered yet");
+        webhook.into_iter().chain(conversion).chain(admission).chain([check(
             "shutdown",
             !self.stop.is_cancelled(),
             "shutting down",

@@ -1,6 +1,8 @@
 //! The TLS server for conversion and admission webhooks. Every replica runs it, leading or not.
 
+pub(crate) mod body;
 mod files;
+pub(crate) mod pointing;
 mod secret;
 mod server;
 pub(crate) mod serving;

@@ -1,5 +1,7 @@
 //! Starts every part of the process, and stops them in order.
 
+mod webhooks;
+
 use std::{io, sync::Arc, time::Duration};
 
 use clap::ArgMatches;
@@ -9,21 +11,21 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Key,
+    admission::Webhook,
     client::{ApiError, ConfigError, Fence, load_config},
     cluster::{Cluster, Namespaces},
-    controller::{Context, Definition, Hub, Status},
-    conversion::{self, Pointer, Pointing},
+    controller::{Context, Controller, Definition, Hub, Status},
+    crds::InstalledCrds,
     events::Recorder,
     leader::{Elector, Role},
     options::Options,
     servers::{self, Probes},
-    supervisor::{InstalledCrds, Supervisor},
-    webhook::{self, Serving, SharedCertificate},
+    supervisor::Supervisor,
+    webhook::pointing::{Address, Pointing},
 };
 
 const FIRST_CONTACT: Duration = Duration::from_secs(15);
 const EVENT_FLUSH: Duration = Duration::from_millis(250);
-const DELAY_IN_A_POD: Duration = Duration::from_secs(5);
 
 /// Why the manager cannot run. Each message is one line, with the cause and the fix.
 #[derive(Debug, thiserror::Error)]
@@ -79,6 +81,16 @@ pub struct Enabled {
     pub take_over: bool,
 }
 
+/// An enabled controller, once it is built.
+struct Member {
+    definition: &'static Definition,
+    take_over: bool,
+    controller: Box<dyn Controller>,
+    crds: Vec<String>,
+    webhooks: Vec<Webhook>,
+    pointings: Vec<watch::Receiver<Pointing>>,
+}
+
 type Tasks = JoinSet<Result<(), StartError>>;
 
 /// Runs `controllers` on the runtime `work` until `stop`, and all else on the caller's. `flags` holds
@@ -98,6 +110,7 @@ pub async fn run(
 
 struct Manager {
     hub: Arc<Hub>,
+    installed: Arc<InstalledCrds>,
     controllers: JoinSet<()>,
     /// Run until the process exits.
     servers: Tasks,
@@ -141,9 +154,12 @@ impl Manager {
             remote: options.remote.clone(),
             remotes: parking_lot::Mutex::default(),
         });
-        let mut built = Vec::new();
-        for Enabled { definition, .. } in &enabled {
-            built.push((definition.build)(flags, &hub).await?);
+        let mut members = Vec::new();
+        for Enabled { definition, take_over } in enabled {
+            let controller = (definition.build)(flags, &hub).await?;
+            let crds = (definition.crds)().into_iter().filter_map(|crd| crd.metadata.name).collect();
+            let (webhooks, pointings) = (controller.webhooks(), Vec::new());
+            members.push(Member { definition, take_over, controller, crds, webhooks, pointings });
         }
         // Discovery is open to everyone who can log in, so this tests the address, CA and credentials.
         let contact = timeout(FIRST_CONTACT, own.rest().get_path::<IgnoredAny>("/api")).await;
@@ -151,6 +167,7 @@ impl Manager {
         contact.unwrap_or(Err(ApiError::Timeout)).map_err(|cause| StartError::Contact { server, cause })?;
 
         let mut manager = Self {
+            installed: Arc::new(within(work, || InstalledCrds::watch(&hub.cluster))),
             hub,
             controllers: JoinSet::new(),
             servers: Tasks::new(),
@@ -159,11 +176,12 @@ impl Manager {
         };
         let instance = Key::new(&manager.hub.namespace, &options.instance);
         let webhook = webhooks
-            .map(|port| manager.serve_webhooks(port, &enabled, options, &instance, &own))
+            .map(|port| manager.serve_webhooks(port, &members, options, &instance, &own))
             .transpose()?;
-        let conversions: Vec<_> = (enabled.iter())
-            .map(|controller| manager.point_crds(controller, webhook.as_ref(), options, &instance, &own))
-            .collect();
+        let address = Address { instance: instance.clone(), url: options.webhook.url.clone() };
+        let conversions = manager.point_crds(&mut members, webhook.as_ref(), &address, &own);
+        let registrations =
+            manager.register_webhooks(&mut members, webhook.as_ref(), &address, &own, options).await?;
         if options.election.enabled {
             let lease = Key::new(
                 instance.namespace(),
@@ -183,8 +201,9 @@ impl Manager {
             });
         }
         let probes = Probes {
-            conversions: conversions.iter().flatten().cloned().collect(),
-            controllers: within(work, || manager.supervise(enabled, built, conversions)),
+            conversions,
+            registrations,
+            controllers: within(work, || manager.supervise(members)),
             webhook,
             stop: stop.clone(),
         };
@@ -206,98 +225,16 @@ impl Manager {
         Ok(manager)
     }
 
-    fn serve_webhooks(
-        &mut self,
-        port: std::net::TcpListener,
-        enabled: &[Enabled],
-        options: &Options,
-        instance: &Key,
-        cluster: &Cluster,
-    ) -> Result<Serving, StartError> {
-        let serving = Serving::default();
-        if let Some(folder) = &options.webhook.cert_path {
-            let follow = webhook::follow_files(folder.clone(), serving.clone())
-                .map_err(|cause| StartError::Certificate(format!("--webhook-cert-path: {cause}")))?;
-            self.servers.spawn(async {
-                follow.await;
-                Ok(())
-            });
-        } else {
-            let shared = SharedCertificate::new(cluster, instance, &options.webhook, serving.clone());
-            self.servers.spawn(async {
-                let (secret, cause) = (shared.key.clone(), shared.run().await);
-                let advice = if let webhook::CertificateError::Api(error) = &cause {
-                    namespace_advice(error)
-                } else {
-                    ""
-                };
-                Err(StartError::Certificate(format!(
-                    "cannot keep the webhook certificate in Secret {secret}: {cause}{advice}"
-                )))
-            });
-        }
-        let in_a_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
-        let delay =
-            options.webhook.shutdown_delay.unwrap_or(if in_a_pod { DELAY_IN_A_POD } else { Duration::ZERO });
-        let routes = conversion::routes(enabled.iter().map(|controller| controller.definition));
-        let server = webhook::serve(port, routes, serving.clone(), self.hub.stop.clone(), delay);
-        self.lingering.spawn(async { server.await.map_err(crashed("webhook server")) });
-        Ok(serving)
-    }
-
-    /// `None` if the controller converts nothing.
-    fn point_crds(
-        &mut self,
-        controller: &Enabled,
-        serving: Option<&Serving>,
-        options: &Options,
-        instance: &Key,
-        cluster: &Cluster,
-    ) -> Option<watch::Receiver<Pointing>> {
-        let crds = conversion::converted_crds(controller.definition);
-        let crds: Vec<_> = crds.into_iter().filter_map(|crd| crd.metadata.name).collect();
-        if crds.is_empty() {
-            return None;
-        }
-        let Some(serving) = serving else {
-            let what =
-                "the webhook server, which converts its CRDs; set --webhook-bind-address to other than 0";
-            return Some(watch::channel(Pointing::Blocked(what.to_owned())).1);
-        };
-        let (report, state) = watch::channel(Pointing::Pending);
-        let pointer =
-            Pointer::new(cluster, crds, controller.take_over, instance, options.webhook.url.as_ref());
-        let pointing = pointer.run(serving.clone(), self.hub.role.clone(), report);
-        self.servers.spawn(async {
-            pointing.await;
-            Ok(())
-        });
-        Some(state)
-    }
-
-    fn supervise(
-        &mut self,
-        enabled: Vec<Enabled>,
-        built: Vec<Box<dyn crate::controller::Controller>>,
-        conversions: Vec<Option<watch::Receiver<Pointing>>>,
-    ) -> Vec<(&'static str, Arc<Status>)> {
-        let crds_of = |controller: &Enabled| -> Vec<String> {
-            (controller.definition.crds)().into_iter().filter_map(|crd| crd.metadata.name).collect()
-        };
-        let crds: Vec<Vec<String>> = enabled.iter().map(crds_of).collect();
-        let used = enabled.iter().flat_map(|controller| controller.definition.uses).map(ToString::to_string);
-        let watched = used.chain(crds.concat()).collect();
-        let installed = Arc::new(InstalledCrds::watch(&self.hub.cluster, watched));
-        let spawn = |(((Enabled { definition, take_over }, controller), crds), conversion)| {
+    fn supervise(&mut self, members: Vec<Member>) -> Vec<(&'static str, Arc<Status>)> {
+        let spawn = |Member { definition, take_over, controller, crds, pointings, .. }| {
             let status = Arc::new(Status::new(self.hub.role.clone()));
             let context = Context { hub: self.hub.clone(), name: definition.name, status: status.clone() };
-            let (uses, installed) = (definition.uses, installed.clone());
-            self.controllers.spawn(
-                Supervisor { context, controller, crds, uses, take_over, conversion, installed }.run(),
-            );
+            let (uses, installed) = (definition.uses, self.installed.clone());
+            self.controllers
+                .spawn(Supervisor { context, controller, crds, uses, take_over, pointings, installed }.run());
             (definition.name, status)
         };
-        enabled.into_iter().zip(built).zip(crds).zip(conversions).map(spawn).collect()
+        members.into_iter().map(spawn).collect()
     }
 
     /// The order matters: the Lease is released only when nothing can write any more.
