@@ -19,13 +19,15 @@ pub fn assert_like_those_in(folder: &str, crds: &[CustomResourceDefinition], add
 }
 
 /// Each of `crds` must keep every field of its namesake in `folder`, with its default, and have no rule
-/// for it that the namesake lacks, except for the CEL rules in `additions`.
+/// for it that the namesake lacks, except for the CEL rules and patterns in `additions`.
 pub fn assert_as_lenient_as_those_in(folder: &str, crds: &[CustomResourceDefinition], additions: &[&str]) {
     for theirs in read(folder).unwrap_or_default() {
         let ours = crds.iter().find(|crd| crd.metadata.name == theirs.metadata.name).unwrap();
-        let [ours, theirs] =
-            [ours, &theirs].map(|crd| serde_json::to_value(&crd.spec.versions[0].schema).unwrap());
-        assert_lenient("", &ours["openAPIV3Schema"], &theirs["openAPIV3Schema"], additions);
+        for theirs in &theirs.spec.versions {
+            let ours = ours.spec.versions.iter().find(|version| version.name == theirs.name).unwrap();
+            let [ours, theirs] = [ours, theirs].map(|version| serde_json::to_value(&version.schema).unwrap());
+            assert_lenient("", &ours["openAPIV3Schema"], &theirs["openAPIV3Schema"], additions);
+        }
     }
 }
 
@@ -55,6 +57,12 @@ fn assert_lenient(path: &str, ours: &Value, theirs: &Value, additions: &[&str]) 
                     assert!(is_known, "{path}: only we have {key} {rule}");
                 }
             }
+            "enum" => {
+                let allowed =
+                    theirs[key].as_array().unwrap_or_else(|| panic!("{path}: only we have an enum"));
+                assert!(allowed.iter().all(|it| value.as_array().unwrap().contains(it)), "{path} {key}");
+            }
+            "pattern" if additions.iter().any(|it| value == it) => {}
             _ => assert_eq!(*value, theirs[key], "{path} {key}"),
         }
     }

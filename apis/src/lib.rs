@@ -9,4 +9,5 @@ mod comparison;
 pub mod resources;
 pub mod rke2;
 mod schema;
+mod shape;
 pub mod turtles;

@@ -1,7 +1,8 @@
 //! The parts of the schemas that the Rust types do not give.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray,
+    CustomResourceConversion, CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray,
+    ServiceReference, WebhookClientConfig, WebhookConversion,
 };
 use schemars::{Schema, SchemaGenerator, json_schema, transform::transform_subschemas};
 
@@ -27,6 +28,22 @@ fn prune_nulls(schema: &mut JSONSchemaProps) {
     if let Some(JSONSchemaPropsOrArray::Schema(items)) = &mut schema.items {
         prune_nulls(items);
     }
+}
+
+/// Where a default install listens; the manager corrects it. Until then a request for the older
+/// version fails, where no webhook would silently drop the renamed fields.
+pub fn default_webhook() -> CustomResourceConversion {
+    let service = ServiceReference {
+        namespace: "fleetwright-system".to_owned(),
+        name: "fleetwright-webhook".to_owned(),
+        path: Some("/convert".to_owned()),
+        port: Some(443),
+    };
+    let webhook = WebhookConversion {
+        client_config: Some(WebhookClientConfig { service: Some(service), ..Default::default() }),
+        conversion_review_versions: vec!["v1".to_owned(), "v1beta1".to_owned()],
+    };
+    CustomResourceConversion { strategy: "Webhook".to_owned(), webhook: Some(webhook) }
 }
 
 /// Amounts by resource name, such as `cpu: 100m`.

@@ -1,9 +1,6 @@
 //! Puts the versions of each kind together.
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceConversion, CustomResourceDefinition, ServiceReference, WebhookClientConfig,
-    WebhookConversion,
-};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 
 use super::{v1alpha1, v1beta1};
@@ -13,7 +10,7 @@ use crate::schema;
 pub fn crds() -> Vec<CustomResourceDefinition> {
     let converted = |stored, older| {
         let mut crd = also_serving(stored, older);
-        crd.spec.conversion = Some(default_webhook());
+        crd.spec.conversion = Some(schema::default_webhook());
         crd
     };
     let mut older_config = v1beta1::AddOnDeploymentConfig::crd();
@@ -39,22 +36,6 @@ fn also_serving(
         crd.spec.versions.insert(0, version);
     }
     crd
-}
-
-/// Where a default install listens; the manager corrects it. Until then a request for the older
-/// version fails, where no webhook would silently drop the renamed fields.
-fn default_webhook() -> CustomResourceConversion {
-    let service = ServiceReference {
-        namespace: "fleetwright-system".to_owned(),
-        name: "fleetwright-webhook".to_owned(),
-        path: Some("/convert".to_owned()),
-        port: Some(443),
-    };
-    let webhook = WebhookConversion {
-        client_config: Some(WebhookClientConfig { service: Some(service), ..Default::default() }),
-        conversion_review_versions: vec!["v1".to_owned(), "v1beta1".to_owned()],
-    };
-    CustomResourceConversion { strategy: "Webhook".to_owned(), webhook: Some(webhook) }
 }
 
 #[cfg(test)]

@@ -1,6 +1,17 @@
 //! The RKE2 kinds of Cluster API. Their controllers work on plain JSON of version `v1beta2`.
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+mod conversion;
+mod crds;
+mod defaults;
+mod fields;
+mod kind;
+mod schema;
+mod validation;
+
+pub use conversion::convert;
+pub use crds::{bootstrap_crds, control_plane_crds};
+pub use defaults::set_defaults;
+pub use validation::{Findings, validate};
 
 /// The fields that an RKE2ControlPlane's spec shares with an RKE2Config's.
 pub const CONFIG_FIELDS: [&str; 6] = [
@@ -11,16 +22,6 @@ pub const CONFIG_FIELDS: [&str; 6] = [
     "preRKE2Commands",
     "privateRegistriesConfig",
 ];
-
-/// RKE2ControlPlane and its template.
-pub fn control_plane_crds() -> Vec<CustomResourceDefinition> {
-    Vec::new()
-}
-
-/// RKE2Config and its template.
-pub fn bootstrap_crds() -> Vec<CustomResourceDefinition> {
-    Vec::new()
-}
 
 /// The version in which Cluster API uses a provider's kind, by the labels of its CRD.
 pub fn contract_version<'a>(label: impl Fn(&str) -> Option<&'a str>) -> Option<&'a str> {

@@ -1,12 +1,12 @@
 //! The `turtles-capi.cattle.io` API group. Its controller works on plain JSON, so there are only schemas.
 
 mod provider;
-mod shape;
 mod workload;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Value, json};
-use shape::{Shape, list, object, string};
+
+use crate::shape::{Shape, list, object, string};
 
 const GROUP: &str = "turtles-capi.cattle.io";
 

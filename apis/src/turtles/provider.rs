@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    shape::{Shape, boolean, integer, list, map, object, string},
-    workload::{deployment, manager},
-};
+use super::workload::{deployment, manager};
+use crate::shape::{Shape, boolean, integer, list, map, object, string};
 
 pub fn schema() -> Shape {
     object([

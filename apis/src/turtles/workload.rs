@@ -1,6 +1,6 @@
 //! The fields of a CAPIProvider that change a Deployment of its release.
 
-use super::shape::{Shape, boolean, integer, list, map, object, open, string};
+use crate::shape::{Shape, boolean, integer, list, map, object, open, string};
 
 pub fn deployment() -> Shape {
     let pull_secret = object([("name", string().with("default", ""), "The Secret.")]);

@@ -10,6 +10,21 @@ impl Shape {
         self
     }
 
+    /// Adds the fields of another object.
+    pub fn and(mut self, mut other: Self) -> Self {
+        if let (Value::Object(ours), Value::Object(theirs)) =
+            (&mut self.0["properties"], other.0["properties"].take())
+        {
+            ours.extend(theirs);
+        }
+        self
+    }
+
+    /// Adds the fields of another object, if `wanted`.
+    pub fn and_if(self, wanted: bool, other: Self) -> Self {
+        if wanted { self.and(other) } else { self }
+    }
+
     /// Each is a CEL rule, and what to tell whoever breaks it.
     pub fn rules<const N: usize>(self, rules: [(&str, &str); N]) -> Self {
         self.with("x-kubernetes-validations", rules.map(|(rule, say)| json!({"rule": rule, "message": say})))
