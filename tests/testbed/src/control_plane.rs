@@ -47,9 +47,12 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Returns once the API server is ready.
     pub fn start(options: &Options) -> Result<Self> {
+        Self::start_as(options, Authority::new()?, Port::claim()?)
+    }
+
+    pub(crate) fn start_as(options: &Options, authority: Authority, api_port: Port) -> Result<Self> {
         let scratch = Arc::new(Scratch::new()?);
-        let [etcd_port, peer_port, api_port] = [Port::claim()?, Port::claim()?, Port::claim()?];
-        let authority = Authority::new()?;
+        let [etcd_port, peer_port] = [Port::claim()?, Port::claim()?];
         let admin = Access {
             user: "admin".into(),
             server: api_port.address(),
@@ -322,7 +325,11 @@ fn certified(admin: &Access, authority: &Authority, user: &str, group: Option<&s
 }
 
 /// Gives up at once when the process exits.
-fn await_ready<O: Outcome>(name: &str, process: &mut Process, mut probe: impl FnMut() -> O) -> Result<()> {
+pub(crate) fn await_ready<O: Outcome>(
+    name: &str,
+    process: &mut Process,
+    mut probe: impl FnMut() -> O,
+) -> Result<()> {
     let waited = wait_until(&format!("{name} is ready"), PATIENCE, || match process.exit_status() {
         Some(status) => Ok(Some(status)),
         None => probe().into_result().map(|_| None),

@@ -38,7 +38,7 @@ pub fn install_fleet_crds(hub: &ControlPlane, real: Option<&Path>) -> Result<()>
     Ok(())
 }
 
-fn open_crd(api_version: &str, kind: &str, plural: &str, scope: &str) -> Value {
+pub(crate) fn open_crd(api_version: &str, kind: &str, plural: &str, scope: &str) -> Value {
     let (group, version) = api_version.split_once('/').unwrap_or_default();
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",

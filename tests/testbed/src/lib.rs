@@ -18,6 +18,7 @@ mod process;
 mod proxy;
 mod registry;
 mod resource;
+pub mod rke2;
 mod tools;
 mod wait;
 mod web;

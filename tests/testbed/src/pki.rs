@@ -4,14 +4,18 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose,
 };
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, ClientConnection, Connection, RootCertStore, ServerConfig, ServerConnection};
 
-pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+#[derive(Clone)]
+pub struct Authority {
+    certificate: String,
+    issuer: Arc<Issuer<'static, KeyPair>>,
+}
 
 /// A certificate and its key, both as PEM.
 #[derive(Clone)]
@@ -83,15 +87,22 @@ impl Authority {
         let mut params = named("fleetwright-testbed", &[])?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+        let key = KeyPair::generate()?;
+        Ok(Self { certificate: params.self_signed(&key)?.pem(), issuer: Arc::new(Issuer::new(params, key)) })
+    }
+
+    /// Someone else's, with an RSA or EC key.
+    pub fn from_pem(certificate: &str, key: &str) -> Result<Self> {
+        let issuer = Issuer::from_ca_cert_pem(certificate, KeyPair::from_pem(key)?)?;
+        Ok(Self { certificate: certificate.into(), issuer: Arc::new(issuer) })
     }
 
     pub fn pem(&self) -> String {
-        self.0.pem()
+        self.certificate.clone()
     }
 
     pub fn key_pem(&self) -> String {
-        self.0.key().serialize_pem()
+        self.issuer.key().serialize_pem()
     }
 
     /// For a server on loopback.
@@ -100,7 +111,13 @@ impl Authority {
     }
 
     pub fn issue_server_for(&self, hosts: &[&str]) -> Result<Issued> {
-        self.issue(named("localhost", hosts)?, ExtendedKeyUsagePurpose::ServerAuth)
+        self.issue(named("localhost", hosts)?, &[ExtendedKeyUsagePurpose::ServerAuth])
+    }
+
+    /// For a server on loopback that is also a client of its like.
+    pub fn issue_peer(&self) -> Result<Issued> {
+        let purposes = [ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
+        self.issue(named("localhost", &["localhost", "127.0.0.1"])?, &purposes)
     }
 
     /// For a Kubernetes user.
@@ -109,19 +126,19 @@ impl Authority {
         if let Some(group) = group {
             params.distinguished_name.push(DnType::OrganizationName, group);
         }
-        self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
+        self.issue(params, &[ExtendedKeyUsagePurpose::ClientAuth])
     }
 
     pub fn issue_expired_client(&self, user: &str) -> Result<Issued> {
         let mut params = named(user, &[])?;
         params.not_after = rcgen::date_time_ymd(2020, 1, 1);
-        self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
+        self.issue(params, &[ExtendedKeyUsagePurpose::ClientAuth])
     }
 
-    fn issue(&self, mut params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Result<Issued> {
-        params.extended_key_usages = vec![purpose];
+    fn issue(&self, mut params: CertificateParams, purposes: &[ExtendedKeyUsagePurpose]) -> Result<Issued> {
+        params.extended_key_usages = purposes.to_vec();
         let key = KeyPair::generate()?;
-        Ok(Issued { certificate: params.signed_by(&key, &self.0)?.pem(), key: key.serialize_pem() })
+        Ok(Issued { certificate: params.signed_by(&key, &self.issuer)?.pem(), key: key.serialize_pem() })
     }
 }
 
