@@ -1,26 +1,54 @@
-//! The `rke2-bootstrap` controller.
+//! The `rke2-bootstrap` controller: turns an RKE2Config into the Secret that a machine boots from.
+//!
+//! ```text
+//! RKE2Config ─▶ pass ─▶ references ─▶ render ─▶ first_server ─▶ Secret ─▶ status
+//! ```
+//!
+//! Data is made once. After that only the config's conditions stay in memory, for the metrics.
 
-use fleetwright_runtime::{controller::Definition, manager::StartError};
+mod controller;
+mod first_server;
+mod objects;
+mod pass;
+mod references;
+mod render;
+mod status;
+
+use clap::{ArgMatches, Args, FromArgMatches};
+use fleetwright_runtime::{
+    controller::{Built, Definition},
+    manager::StartError,
+    options::{Switch, concurrency},
+};
 use futures::FutureExt;
 
-/// Placeholder.
+/// Makes the bootstrap data of RKE2 nodes.
 pub const RKE2_BOOTSTRAP: Definition = Definition {
     name: "rke2-bootstrap",
     on_by_default: true,
     crds: fleetwright_apis::rke2::bootstrap_crds,
     uses: crate::capi::CRDS,
     convert: None,
-    flags: |command| command,
-    build: |_, _| std::future::ready(Ok(Box::new(Setup) as _).map_err(StartError::Flag)).boxed(),
+    flags: Flags::augment_args,
+    build: |flags, _| std::future::ready(build(flags)).boxed(),
 };
 
-struct Setup;
+#[derive(Args, Clone, Copy)]
+#[group(id = "rke2-bootstrap")]
+struct Flags {
+    /// How many RKE2Configs are worked on at once
+    #[arg(
+        id = "rke2-bootstrap-concurrency", long = "rke2-bootstrap-concurrency", value_name = "N", default_value = "20",
+        value_parser = concurrency
+    )]
+    concurrency: usize,
 
-impl fleetwright_runtime::controller::Controller for Setup {
-    fn run<'a>(
-        &'a self,
-        context: &'a fleetwright_runtime::controller::Context,
-    ) -> futures::future::BoxFuture<'a, ()> {
-        crate::capi::Contract::follow(context, |_| context.stopping()).boxed()
-    }
+    /// Let bootstrap data draw on Secrets and ConfigMaps of other namespaces
+    #[arg(long = "rke2-bootstrap-cross-namespace-references", switch(true))]
+    cross_namespace_references: bool,
+}
+
+fn build(flags: &ArgMatches) -> Built {
+    let flags = Flags::from_arg_matches(flags).map_err(|error| StartError::Flag(error.to_string()))?;
+    Ok(Box::new(controller::Setup { flags }))
 }
