@@ -8,6 +8,7 @@ mod conversion;
 mod garbage_collector;
 mod managed_resource;
 mod manager;
+mod rke2;
 mod support;
 mod testbed;
 mod yaml_parity;

@@ -1,12 +1,12 @@
-//! Admission webhooks in a site's namespace: to mutate, refuse or observe what the manager sends.
+//! Admission webhooks in one namespace: to mutate, refuse or observe what the manager sends.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use fleetwright_testbed::{Verdict, Webhook, eventually};
+use fleetwright_testbed::{Client, Verdict, Webhook, eventually};
 use serde_json::{Value, json};
 
-use super::{Live, Site};
+use super::{Live, Manifest, Site, cluster_object};
 
 /// In effect from its creation until it is lifted or dropped.
 pub struct Interceptor {
@@ -16,14 +16,15 @@ pub struct Interceptor {
     _webhook: Webhook,
 }
 
-impl Site {
+impl Interceptor {
     /// `judge` gets each admission request for these operations on these resources.
-    pub fn intercept(
-        &self,
+    pub fn start(
+        client: &Client,
+        namespace: &str,
         operations: &[&str],
         resources: &[&str],
         judge: impl Fn(&Value) -> Verdict + Send + Sync + 'static,
-    ) -> Interceptor {
+    ) -> Self {
         let (lifted, seen) = (Arc::new(AtomicBool::new(false)), Arc::new(Mutex::new(Vec::new())));
         let webhook = Webhook::start({
             let (lifted, seen) = (lifted.clone(), seen.clone());
@@ -38,34 +39,18 @@ impl Site {
         .unwrap();
 
         // A refused LimitRange shows that the API server has begun to call.
-        let mut configuration = webhook.configuration(&self.namespace, operations, resources);
+        let mut configuration = webhook.configuration(namespace, operations, resources);
         let probe = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["limitranges"]});
         configuration["webhooks"][0]["rules"].as_array_mut().unwrap().push(probe);
-        let configuration = self.create(&configuration);
-        let path = format!("/api/v1/namespaces/{}/limitranges?dryRun=All", self.namespace);
+        let configuration = Live::new(client, &client.create(&configuration).unwrap());
+        let path = format!("/api/v1/namespaces/{namespace}/limitranges?dryRun=All");
         eventually("the interceptor is in effect", || {
-            let probe = self.object("v1", "LimitRange", "probe");
-            self.target
-                .client()
-                .request("POST", &path, "application/json", &probe)
-                .is_err_and(|error| error.code == 403)
+            let probe = cluster_object("v1", "LimitRange", "probe").in_namespace(namespace);
+            client.request("POST", &path, "application/json", &probe).is_err_and(|error| error.code == 403)
         });
-        Interceptor { configuration, lifted, seen, _webhook: webhook }
+        Self { configuration, lifted, seen, _webhook: webhook }
     }
 
-    /// Refuses an operation on one object, with the message `refused by policy`.
-    pub fn refuse(&self, operation: &str, resource: &str, name: &'static str) -> Interceptor {
-        self.intercept(&[operation], &[resource], move |request| {
-            if request["name"] == name { Verdict::Deny("refused by policy".into()) } else { Verdict::Allow }
-        })
-    }
-
-    pub fn observe(&self, operation: &str, resources: &[&str]) -> Interceptor {
-        self.intercept(&[operation], resources, |_| Verdict::Allow)
-    }
-}
-
-impl Interceptor {
     /// Allows everything from now on.
     pub fn lift(&self) {
         self.lifted.store(true, Ordering::SeqCst);
@@ -86,5 +71,27 @@ impl Drop for Interceptor {
         if !std::thread::panicking() {
             self.configuration.delete();
         }
+    }
+}
+
+impl Site {
+    pub fn intercept(
+        &self,
+        operations: &[&str],
+        resources: &[&str],
+        judge: impl Fn(&Value) -> Verdict + Send + Sync + 'static,
+    ) -> Interceptor {
+        Interceptor::start(self.target.client(), &self.namespace, operations, resources, judge)
+    }
+
+    /// Refuses an operation on one object, with the message `refused by policy`.
+    pub fn refuse(&self, operation: &str, resource: &str, name: &'static str) -> Interceptor {
+        self.intercept(&[operation], &[resource], move |request| {
+            if request["name"] == name { Verdict::Deny("refused by policy".into()) } else { Verdict::Allow }
+        })
+    }
+
+    pub fn observe(&self, operation: &str, resources: &[&str]) -> Interceptor {
+        self.intercept(&[operation], resources, |_| Verdict::Allow)
     }
 }

@@ -15,6 +15,7 @@ pub use audited::*;
 pub use bundle::*;
 pub use clusters::*;
 pub use conditions::*;
+pub use interceptor::*;
 pub use live::*;
 pub use manifests::*;
 pub use names::*;

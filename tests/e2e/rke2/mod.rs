@@ -1,0 +1,3 @@
+//! `rke2-control-plane` and `rke2-bootstrap`, beside a simulated Cluster API and simulated machines.
+
+mod harness;
