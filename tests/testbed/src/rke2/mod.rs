@@ -16,6 +16,8 @@ mod pool;
 mod sim;
 mod site;
 mod status;
+#[cfg(test)]
+mod tests;
 mod userdata;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
