@@ -6,6 +6,7 @@ mod addon;
 mod capi_provider;
 mod cluster_info;
 mod managed_resource;
+mod rke2;
 mod stage;
 
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ use crate::stage::{Stage, quote};
 
 /// Each finds the manager running, and the examples of `managed-resource` and `addon` applied.
 const STORIES: &[fn(&Stage) -> Result<()>] =
-    &[managed_resource::tell, cluster_info::tell, addon::tell, capi_provider::tell];
+    &[managed_resource::tell, cluster_info::tell, addon::tell, capi_provider::tell, rke2::tell];
 
 /// Starts a local hub, runs the manager and shows it at work on examples/.
 #[derive(Parser)]
@@ -88,6 +89,8 @@ fn install_crds(stage: &Stage, binary: &Path) -> Result<()> {
     println!("ManagedCluster, Placement, PlacementDecision and ManifestWork are Open Cluster Management's.");
     println!("The demo adds stand-ins for their CRDs.");
     install_fleet_crds(&stage.hub, None)?;
+    println!("It does the same for Cluster API's Cluster, Machine and MachinePool.");
+    fleetwright_testbed::rke2::install_crds(&stage.hub, rke2::CONTRACT, None)?;
 
     for crd in stage.hub.client().resource("apiextensions.k8s.io/v1", "CustomResourceDefinition").list()? {
         let name = crd["metadata"]["name"].as_str().unwrap_or_default();
