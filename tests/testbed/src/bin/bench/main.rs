@@ -6,6 +6,7 @@
 mod addons;
 mod bundles;
 mod cluster_info;
+mod control_planes;
 mod feed;
 mod meter;
 mod procfs;
@@ -45,6 +46,8 @@ struct Arguments {
     cluster_info: cluster_info::Settings,
     #[command(flatten, next_help_heading = "Provider workload")]
     providers: providers::Settings,
+    #[command(flatten, next_help_heading = "Control-plane workload")]
+    control_planes: control_planes::Settings,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -57,6 +60,8 @@ enum Workload {
     ClusterInfo,
     /// Cluster API providers; there is no upstream side
     Providers,
+    /// RKE2 control planes of three simulated Machines; there is no upstream side
+    ControlPlanes,
 }
 
 /// What every workload reads.
@@ -113,6 +118,9 @@ fn run(arguments: &Arguments) -> Result<()> {
         Workload::Addons => addons::run(&arguments.common, &arguments.addons, &mut report),
         Workload::ClusterInfo => cluster_info::run(&arguments.common, &arguments.cluster_info, &mut report),
         Workload::Providers => providers::run(&arguments.common, &arguments.providers, &mut report),
+        Workload::ControlPlanes => {
+            control_planes::run(&arguments.common, &arguments.control_planes, &mut report)
+        }
     };
 
     // The phases before a failure are still worth reading.
