@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use fleetwright_runtime::{
     Key,
+    admission::Webhook,
     client::{Query, RawObject, Resource},
     controller::{Context, Controller, Hub},
     links::{Links, Topic},
@@ -64,6 +65,10 @@ struct Triggers {
 }
 
 impl Controller for Setup {
+    fn webhooks(&self) -> Vec<Webhook> {
+        crate::admission::bootstrap_webhooks()
+    }
+
     fn run<'a>(&'a self, context: &'a Context) -> BoxFuture<'a, ()> {
         let under = move |contract| async move {
             let configs = Arc::new(Configs::new(context.hub.clone(), self.flags, contract));

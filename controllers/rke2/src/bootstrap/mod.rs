@@ -28,7 +28,7 @@ pub const RKE2_BOOTSTRAP: Definition = Definition {
     on_by_default: true,
     crds: fleetwright_apis::rke2::bootstrap_crds,
     uses: crate::capi::CRDS,
-    convert: None,
+    convert: Some(crate::admission::convert),
     flags: Flags::augment_args,
     build: |flags, _| std::future::ready(build(flags)).boxed(),
 };

@@ -9,7 +9,7 @@ pub const RKE2_CONTROL_PLANE: Definition = Definition {
     on_by_default: true,
     crds: fleetwright_apis::rke2::control_plane_crds,
     uses: crate::capi::CRDS,
-    convert: None,
+    convert: Some(crate::admission::convert),
     flags: |command| command,
     build: |_, _| std::future::ready(Ok(Box::new(Setup) as _).map_err(StartError::Flag)).boxed(),
 };
@@ -17,6 +17,10 @@ pub const RKE2_CONTROL_PLANE: Definition = Definition {
 struct Setup;
 
 impl fleetwright_runtime::controller::Controller for Setup {
+    fn webhooks(&self) -> Vec<fleetwright_runtime::admission::Webhook> {
+        crate::admission::control_plane_webhooks()
+    }
+
     fn run<'a>(
         &'a self,
         context: &'a fleetwright_runtime::controller::Context,
