@@ -13,7 +13,7 @@ use fleetwright_testbed::{
 };
 use serde_json::{Value, json};
 
-use crate::support::release::Release;
+use crate::support::release::{Release, only_controllers};
 use crate::support::{Manifest, assert_mentions, fresh_namespace, repository};
 
 const GROUP: &str = "addon.open-cluster-management.io";
@@ -106,11 +106,7 @@ impl Hub {
     fn instance_in(&self, namespace: String, prune_rule: impl Fn(&mut Value)) -> Instance {
         let values = json!({
             "webhook": {"shutdownDelay": "0s"},
-            "controllers": {
-                "managed-resource": {"enabled": false},
-                "cluster-info": {"enabled": false},
-                "capi-provider": {"enabled": false},
-            },
+            "controllers": only_controllers(&["addon"]),
         });
         let Release { user, launch } = Release::install(self.plane, &namespace, "east", &values, prune_rule);
         let port = Port::claim().unwrap();

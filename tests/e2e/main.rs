@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary against a real API server.
 
 mod addon;
+mod admission;
 mod capi_provider;
 mod chart;
 mod cluster_info;

@@ -206,6 +206,35 @@ fn a_release_with_the_crd_of_an_enabled_controller_is_refused_until_that_is_off(
 }
 
 #[test]
+fn the_rke2_controllers_start_when_a_provider_brings_cluster_apis_crds() {
+    let spare = Spare::take();
+    for folder in ["crds/bootstrap", "crds/controlplane"] {
+        spare.plane().install_crds(&repository(folder)).unwrap();
+    }
+    let (port, on) = (fleetwright_testbed::Port::claim().unwrap(), json!({"enabled": true}));
+    let hub = Hub::on(spare.plane())
+        .values(json!({
+            "webhook": {"enabled": true, "url": format!("https://{}", port.address())},
+            "controllers": {"rke2-control-plane": on, "rke2-bootstrap": on},
+        }))
+        .flags([format!("--webhook-bind-address={}", port.address())])
+        .run();
+    let until_both = |state: &str| {
+        eventually(state, || {
+            let (_, report) = hub.manager().probe("/readyz?verbose").unwrap();
+            let says = |name| report.contains(&format!("rke2-{name} ok ({state}"));
+            if says("control-plane") && says("bootstrap") { Ok(()) } else { Err(report) }
+        })
+    };
+    until_both("waiting: CRDs that it uses but does not install: clusters.cluster.x-k8s.io");
+
+    let crd = |kind, plural| open_crd("cluster.x-k8s.io", kind, plural, &["v1beta2"]);
+    hub.core().install(&hub.sample("core").plus(crd("Cluster", "clusters")).plus(crd("Machine", "machines")));
+
+    until_both("running");
+}
+
+#[test]
 fn an_object_that_another_provider_holds_is_left_to_it() {
     let hub = Hub::start();
     hub.ready_core();

@@ -60,7 +60,7 @@ fn assert_is_core_1_14(hub: &Hub, core: &Provider) {
 }
 
 #[test]
-fn core_is_upgraded_around_its_objects_and_the_rke2_providers_join_it() {
+fn core_is_upgraded_around_its_objects_and_the_rke2_providers_join_it_once_ours_are_off() {
     let Some(releases) = upstream("providers") else {
         return eprintln!("skipped: the real releases are missing");
     };
@@ -84,9 +84,20 @@ fn core_is_upgraded_around_its_objects_and_the_rke2_providers_join_it() {
     assert_is_core_1_14(&hub, &core);
     core.make_ready();
 
-    for (r#type, file) in [("bootstrap", "bootstrap"), ("controlPlane", "control-plane")] {
+    hub.restart_with(&["--controllers=capi-provider,rke2-bootstrap,rke2-control-plane"]);
+    let rke2 = [("bootstrap", "bootstrap"), ("controlPlane", "control-plane")].map(|(r#type, file)| {
         let provider = hub.provider(r#type, &format!("rke2-{file}")).spec(json!({"name": "rke2"}));
-        install(&hub, provider, &releases.join(format!("{file}-rke2-v0.25")), "v0.25.0");
+        offer(&hub, &provider, &releases.join(format!("{file}-rke2-v0.25")), "v0.25.0");
+        let provider = provider.spec(json!({"version": "v0.25.0"})).create();
+        let message = provider.until_failure(not_installed("ConflictsWithController"));
+        assert_mentions(&message, &[&format!("--controllers=*,-rke2-{file}")]);
+        assert!(labelled(&hub, &format!("{file}-rke2"), "apiextensions.k8s.io/v1", CRD).is_empty());
+        (provider, file)
+    });
+    hub.restart_with(&["--controllers=capi-provider"]);
+    for (provider, file) in rke2 {
+        provider.until_installed();
+        provider.make_ready();
         assert_eq!(labelled(&hub, &format!("{file}-rke2"), "apiextensions.k8s.io/v1", CRD).len(), 2);
     }
     hub.assert_silent_after_restart();

@@ -1,13 +1,17 @@
 //! Install, upgrade, roll back and uninstall.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use flate2::{Compression, write::GzEncoder};
 use fleetwright_testbed::{Scratch, eventually, parse_yaml};
 use serde_json::{Value, json};
 
 use super::release::{CHART, NAME, Release, items};
-use crate::support::{MANAGED_RESOURCE_CRD, RESOURCES_API, bare_cluster, hub, repository, unique_name};
+use crate::support::{
+    MANAGED_RESOURCE_CRD, RESOURCES_API, bare_cluster, fresh_namespace, hub, repository, unique_name,
+};
 
 fn live_crd(release: &Release) -> Option<Value> {
     let crds = release.cluster.client().resource("apiextensions.k8s.io/v1", "CustomResourceDefinition");
@@ -113,6 +117,18 @@ fn a_release_that_installs_no_crds_says_how_to_get_them() {
     assert!(
         release.helm(&["get", "notes", NAME]).contains("fleetwright crds --controllers managed-resource")
     );
+}
+
+#[test]
+fn a_release_with_every_crd_fills_under_half_of_the_secret_that_helm_keeps_it_in() {
+    let (namespace, chart) = (fresh_namespace(hub()), repository(CHART));
+    let arguments = ["install", NAME, chart.to_str().unwrap(), "--namespace", &namespace];
+    let record = hub().helm().run([&arguments[..], &["--dry-run=client", "--output=json"]].concat()).unwrap();
+
+    let mut packed = GzEncoder::new(Vec::new(), Compression::best());
+    packed.write_all(record.as_bytes()).unwrap();
+    let size = packed.finish().unwrap().len() * 4 / 3;
+    assert!(record.contains("rke2controlplanetemplates") && size < 512 << 10, "{size} bytes in base64");
 }
 
 #[test]

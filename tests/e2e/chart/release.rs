@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use fleetwright_testbed::{Access, ControlPlane, Launch, Scratch, Tool, eventually, parse_yaml};
 use serde_json::{Value, json};
 
+use crate::support::release::only_controllers;
 use crate::support::{BINARY, Manifest as _, fresh_namespace, repository};
 
 pub const CHART: &str = "charts/fleetwright";
@@ -90,10 +91,8 @@ impl Release {
     /// `helm install` or `helm upgrade`.
     pub fn deploy(&self, verb: &str, chart: &Path, values: &Value) -> Result<String> {
         let arguments = [verb, NAME, chart.to_str().unwrap(), "--namespace", &self.namespace, "--values=-"];
-        // These have cluster-wide roles and CRDs, so only the tests that ask for them get them.
-        let off = json!({"enabled": false});
-        let values = json!({"controllers": {"addon": off, "cluster-info": off, "capi-provider": off}})
-            .with(values.clone());
+        // The others have cluster-wide roles and CRDs, so only the tests that ask for them get them.
+        let values = json!({"controllers": only_controllers(&["managed-resource"])}).with(values.clone());
         self.cluster.helm().run_with_input(arguments, &values.to_string())
     }
 
@@ -115,7 +114,9 @@ impl Release {
         let name = text(&manifest.pod()["spec"]["serviceAccountName"]);
         let access = self.cluster.service_account(&self.namespace, name).unwrap();
         let client = access.client().unwrap();
-        for role in [manifest.all("Role"), manifest.all("ClusterRole")].concat() {
+        let bound = [manifest.names("RoleBinding"), manifest.names("ClusterRoleBinding")].concat();
+        let roles = [manifest.all("Role"), manifest.all("ClusterRole")].concat();
+        for role in roles.into_iter().filter(|role| bound.contains(&role.name())) {
             let namespace = role["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
             let review = json!({
                 "apiVersion": "authorization.k8s.io/v1",

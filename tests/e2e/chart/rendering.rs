@@ -7,6 +7,7 @@ use fleetwright_testbed::parse_yaml;
 use serde_json::{Value, json};
 
 use super::release::{CHART, Manifest, items, text};
+use crate::support::release::only_controllers;
 use crate::support::{BINARY, repository};
 
 fn fleetwright(arguments: &[&str]) -> String {
@@ -39,6 +40,8 @@ fn every_flag_of_run_is_a_value() {
     let addon = |key: &str| format!("controllers.addon.{key}");
     let info = |key: &str| format!("controllers.cluster-info.{key}");
     let capi = |key: &str| format!("controllers.capi-provider.{key}");
+    let servers = |key: &str| format!("controllers.rke2-control-plane.{key}");
+    let bootstrap = |key: &str| format!("controllers.rke2-bootstrap.{key}");
     let top = str::to_owned;
     let table = [
         (top("kubeconfig.secretName"), json!("hub"), "--kubeconfig=/etc/fleetwright/kubeconfig/kubeconfig"),
@@ -107,10 +110,19 @@ fn every_flag_of_run_is_a_value() {
             "--capi-provider-github-api-url=https://b.example",
         ),
         (capi("downloadTimeout"), json!("5m"), "--capi-provider-download-timeout=5m"),
+        (servers("concurrency"), json!(5), "--rke2-control-plane-concurrency=5"),
+        (servers("etcdCheckPeriod"), json!("11s"), "--rke2-control-plane-etcd-check-period=11s"),
+        (servers("memberRemovalWait"), json!("12s"), "--rke2-control-plane-member-removal-wait=12s"),
+        (bootstrap("concurrency"), json!(6), "--rke2-bootstrap-concurrency=6"),
+        (
+            bootstrap("crossNamespaceReferences"),
+            json!(false),
+            "--rke2-bootstrap-cross-namespace-references=false",
+        ),
         (
             collector("enabled"),
             json!(true),
-            "--controllers=addon,capi-provider,cluster-info,garbage-collector,managed-resource",
+            "--controllers=addon,capi-provider,cluster-info,garbage-collector,managed-resource,rke2-bootstrap,rke2-control-plane",
         ),
         (collector("concurrency"), json!(9), "--garbage-collector-concurrency=9"),
         (collector("syncPeriod"), json!("2h"), "--garbage-collector-sync-period=2h"),
@@ -120,7 +132,8 @@ fn every_flag_of_run_is_a_value() {
     values["replicas"] = json!(1);
     let manifest = Manifest::try_render("east", "hubs", &values).unwrap();
 
-    let mut expected = BTreeSet::from(["--instance=east", "--namespace=hubs"]);
+    let mut expected =
+        BTreeSet::from(["--instance=east", "--namespace=hubs", "--webhook-create-configurations=true"]);
     expected.extend(table.iter().map(|(_, _, argument)| *argument));
     assert_eq!(BTreeSet::from_iter(manifest.arguments().split_off(1)), expected);
 
@@ -168,7 +181,30 @@ fn converted_crds_name_the_releases_own_webhook_and_no_ca() {
         let manifest = Manifest::try_render("east", "010", &json!({"webhook": {"url": url}})).unwrap();
         let addresses =
             manifest.0.iter().filter_map(|crd| crd.pointer("/spec/conversion/webhook/clientConfig"));
-        assert_eq!(addresses.collect::<Vec<_>>(), [&expected; 2]);
+        assert_eq!(addresses.collect::<Vec<_>>(), [&expected; 6]);
+    }
+}
+
+#[test]
+fn webhook_configurations_are_empty_and_exist_only_where_the_manager_will_fill_them() {
+    for (values, count, creates) in [
+        (json!({}), 2, false),
+        (json!({"controllers": only_controllers(&["addon"])}), 0, false),
+        (json!({"webhook": {"enabled": false}}), 0, false),
+        (json!({"kubeconfig": {"secretName": "hub"}}), 0, true),
+    ] {
+        let manifest = Manifest::render(&values);
+        let made =
+            ["Mutating", "Validating"].map(|it| manifest.all(&format!("{it}WebhookConfiguration"))).concat();
+        assert_eq!(made.len(), count, "{values}");
+        assert!(
+            made.iter().all(|it| it["metadata"]["name"] == "fleetwright.system" && it["webhooks"].is_null())
+        );
+        assert!(manifest.arguments().contains(&&*format!("--webhook-create-configurations={creates}")));
+        assert_eq!(
+            json!(manifest.all("ClusterRole")).to_string().contains("webhookconfigurations"),
+            count > 0
+        );
     }
 }
 
@@ -268,7 +304,6 @@ fn values_stay_text() {
 
 #[test]
 fn typos_and_contradictions_are_refused_by_name() {
-    let off = json!({"enabled": false});
     for (path, value, complaint) in [
         ("replicaCount", json!(1), "replicaCount"),
         ("controllers.managed-resources.enabled", json!(true), "managed-resources"),
@@ -280,11 +315,7 @@ fn typos_and_contradictions_are_refused_by_name() {
         ("controllers.capi-provider.mode", json!("operator"), "mode"),
         ("metrics.serviceMonitor.enable", json!(true), "enable"),
         ("watchNamespaces", json!(["a,b"]), "watchNamespaces"),
-        (
-            "controllers",
-            json!({"managed-resource": off, "addon": off, "cluster-info": off, "capi-provider": off}),
-            "no controller is enabled",
-        ),
+        ("controllers", only_controllers(&[]), "no controller is enabled"),
         ("leaderElect.enabled", json!(false), "set replicas=1"),
         ("metrics", json!({"enabled": false, "serviceMonitor": {"enabled": true}}), "nothing to scrape"),
     ] {

@@ -4,7 +4,8 @@ use fleetwright_testbed::Client;
 use serde_json::{Value, json};
 
 use super::release::{Manifest, Release, text};
-use crate::support::{fresh_namespace, hub};
+use crate::support::release::only_controllers;
+use crate::support::{Live, Manifest as _, cluster_object, fresh_namespace, hub, items, unique_name};
 
 struct Rights(Client);
 
@@ -49,18 +50,17 @@ fn only_enabled_controllers_have_roles() {
     };
     assert_eq!(
         components(json!({})),
-        ["addon", "capi-provider", "cluster-info", "managed-resource", "manager"]
+        [
+            "addon",
+            "capi-provider",
+            "cluster-info",
+            "managed-resource",
+            "manager",
+            "rke2-bootstrap",
+            "rke2-control-plane"
+        ]
     );
-    assert_eq!(
-        components(json!({
-            "managed-resource": {"enabled": false},
-            "addon": {"enabled": false},
-            "cluster-info": {"enabled": false},
-            "capi-provider": {"enabled": false},
-            "garbage-collector": {"enabled": true},
-        })),
-        ["garbage-collector", "manager"]
-    );
+    assert_eq!(components(only_controllers(&["garbage-collector"])), ["garbage-collector", "manager"]);
 }
 
 #[test]
@@ -180,4 +180,49 @@ fn the_capi_provider_controller_has_cluster_wide_rights_only_if_it_installs() {
             assert_eq!(rights.allow("", request), installs, "{mode}: {request}");
         }
     }
+}
+
+#[test]
+fn the_rke2_controllers_keep_to_watched_namespaces_their_crds_and_their_webhook_configurations() {
+    let watched = fresh_namespace(hub());
+    let controllers = only_controllers(&["rke2-control-plane", "rke2-bootstrap"]);
+    let (rights, home) = Rights::of(json!({"watchNamespaces": [watched], "controllers": controllers}));
+    let hooks = "validatingwebhookconfigurations.admissionregistration.k8s.io";
+    let crds = "customresourcedefinitions.apiextensions.k8s.io";
+
+    assert!(rights.allow(&watched, "create dockermachines.infrastructure.cluster.x-k8s.io"));
+    assert!(rights.allow("", &format!("patch {hooks} fleetwright.{home}")));
+    assert!(rights.allow("", &format!("patch {crds} rke2configs.bootstrap.cluster.x-k8s.io")));
+    assert!(!rights.allow(&watched, "delete clusters.cluster.x-k8s.io"));
+    for request in [
+        &format!("patch {hooks} fleetwright.elsewhere"),
+        &format!("create {hooks}"),
+        &format!("patch {crds} machines.cluster.x-k8s.io"),
+        "list secrets",
+        "list rke2configs.bootstrap.cluster.x-k8s.io",
+    ] {
+        assert!(!rights.allow("", request), "{request}");
+    }
+}
+
+#[test]
+fn cluster_apis_aggregated_role_gains_the_rke2_kinds() {
+    let selector = json!({"matchLabels": {"cluster.x-k8s.io/aggregate-to-manager": "true"}});
+    let role = cluster_object("rbac.authorization.k8s.io/v1", "ClusterRole", &unique_name())
+        .with(json!({"aggregationRule": {"clusterRoleSelectors": [selector]}}));
+    hub().client().create(&role).unwrap();
+
+    let controllers = only_controllers(&["rke2-control-plane", "rke2-bootstrap"]);
+    Release::installed(hub(), &json!({"crds": {"install": false}, "controllers": controllers}));
+
+    Live::new(hub().client(), &role).until("may write all four", |role| {
+        ["rke2controlplanes", "rke2controlplanetemplates", "rke2configs", "rke2configtemplates"].iter().all(
+            |kind| {
+                let has = |list: &Value, item: &str| items(list).contains(&json!(item));
+                items(&role["rules"])
+                    .iter()
+                    .any(|rule| has(&rule["resources"], kind) && has(&rule["verbs"], "patch"))
+            },
+        )
+    });
 }

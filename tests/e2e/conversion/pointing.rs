@@ -139,9 +139,8 @@ fn helm_neither_undoes_nor_conflicts_with_what_the_manager_wrote() {
     let helm = |arguments: &[&str]| {
         hub.plane.helm().run([arguments, &["--namespace", &namespace]].concat()).unwrap()
     };
-    let deploy = |verb| {
-        helm(&[verb, "east", chart.to_str().unwrap(), "--set=controllers.managed-resource.enabled=false"])
-    };
+    let controllers = format!("--set-json=controllers={}", only_controllers(&["addon"]));
+    let deploy = |verb| helm(&[verb, "east", chart.to_str().unwrap(), &controllers]);
     let conversions = || {
         hub.converted_crds()
             .map(|mut crd| (crd["spec"]["conversion"].take(), crd["metadata"]["annotations"].take()))

@@ -98,10 +98,10 @@ fn helm_adopts_foreign_crds_and_the_objects_move_between_stored_versions_intact(
     until(&manager, "running");
 
     let install = ["install", "fleetwright", chart.to_str().unwrap(), "--namespace", &namespace];
-    let only_addon = "--set=controllers.managed-resource.enabled=false";
+    let only_addon = format!("--set-json=controllers={}", only_controllers(&["addon"]));
     hub.plane
         .helm()
-        .run([&install[..], &[only_addon, "--take-ownership", "--force-conflicts"]].concat())
+        .run([&install[..], &[only_addon.as_str(), "--take-ownership", "--force-conflicts"]].concat())
         .unwrap();
 
     for crd in hub.converted_crds() {

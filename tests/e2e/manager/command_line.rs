@@ -21,6 +21,8 @@ fn a_bad_flag_is_one_line_that_names_it_and_the_fix() {
                 "addon",
                 "cluster-info",
                 "capi-provider",
+                "rke2-control-plane",
+                "rke2-bootstrap",
                 "garbage-collector",
             ][..],
         ),
@@ -43,6 +45,8 @@ fn a_bad_flag_is_one_line_that_names_it_and_the_fix() {
         ("--cluster-info-logging-route=logs", &["--cluster-info-logging-route", "NAMESPACE/NAME"]),
         ("--capi-provider-certificates=mine", &["--capi-provider-certificates", "builtin"]),
         ("--capi-provider-github-url=http://127.0.0.1", &["--capi-provider-github-url", "https://"]),
+        ("--rke2-control-plane-etcd-check-period=30", &["--rke2-control-plane-etcd-check-period", "15s"]),
+        ("--rke2-bootstrap-concurrency=0", &["--rke2-bootstrap-concurrency", "from 1"]),
     ] {
         let line = failure_of(&Launch::bare(BINARY).args(["run", flag]));
         assert_mentions(&line, parts);
@@ -67,10 +71,14 @@ fn crds_prints_those_of_the_enabled_controllers() {
     let file =
         std::fs::read_to_string(repository("crds/resources/resources.gardener.cloud_managedresources.yaml"));
     assert_eq!(
-        parse_yaml(&output(&["crds", "--controllers=*,-addon,-cluster-info,-capi-provider"])).unwrap(),
+        parse_yaml(&output(&[
+            "crds",
+            "--controllers=*,-addon,-cluster-info,-capi-provider,-rke2-control-plane,-rke2-bootstrap"
+        ]))
+        .unwrap(),
         parse_yaml(&file.unwrap()).unwrap()
     );
-    assert_eq!(parse_yaml(&output(&["crds"])).unwrap().len(), 8);
+    assert_eq!(parse_yaml(&output(&["crds"])).unwrap().len(), 12);
     assert_eq!(output(&["crds", "--controllers", "-managed-resource,garbage-collector"]), "");
 }
 

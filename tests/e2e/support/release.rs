@@ -5,6 +5,14 @@ use serde_json::{Value, json};
 
 use super::{BINARY, Manifest, items, repository};
 
+/// The chart's value `controllers` that turns these on and all others off.
+pub fn only_controllers(names: &[&str]) -> Value {
+    let defaults = std::fs::read_to_string(repository("charts/fleetwright/values.yaml")).unwrap();
+    let defaults = parse_yaml(&defaults).unwrap().remove(0);
+    let switch = |name: &String| (name.clone(), json!({"enabled": names.contains(&name.as_str())}));
+    defaults["controllers"].as_object().unwrap().keys().map(switch).collect()
+}
+
 pub struct Release {
     /// The ServiceAccount's user name.
     pub user: String,

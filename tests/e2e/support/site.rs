@@ -3,7 +3,7 @@
 use fleetwright_testbed::{AuditMark, AuditedRequest, ControlPlane, Manager, Signal, eventually};
 use serde_json::{Value, json};
 
-use super::release::Release;
+use super::release::{Release, only_controllers};
 use super::{Audited, Live, Manifest, fresh_namespace, hub, unique_name};
 
 const SENTINEL: &str = "sentinel";
@@ -58,12 +58,7 @@ impl Site {
             values: json!({
                 "crds": {"install": false},
                 "webhook": {"shutdownDelay": "0s"},
-                "controllers": {
-                    "managed-resource": {"class": name},
-                    "addon": {"enabled": false},
-                    "cluster-info": {"enabled": false},
-                    "capi-provider": {"enabled": false},
-                },
+                "controllers": only_controllers(&["managed-resource"]).with(json!({"managed-resource": {"class": name}})),
             }),
             name,
             flags: Vec::new(),

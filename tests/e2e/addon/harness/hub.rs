@@ -8,7 +8,7 @@ use fleetwright_testbed::fleet::install_fleet_crds;
 use fleetwright_testbed::{AuditMark, AuditedRequest, ControlPlane, Launch, Manager, Options, Port};
 
 use super::*;
-use crate::support::release::Release;
+use crate::support::release::{Release, only_controllers};
 use crate::support::repository;
 
 /// The manager's own namespace.
@@ -31,11 +31,7 @@ static HUB: LazyLock<Hub> = LazyLock::new(|| {
     let values = json!({
         "crds": {"install": false},
         "webhook": {"shutdownDelay": "0s"},
-        "controllers": {
-            "managed-resource": {"enabled": false},
-            "cluster-info": {"enabled": false},
-            "capi-provider": {"enabled": false},
-        },
+        "controllers": only_controllers(&["addon"]),
     });
     let Release { user, launch } =
         Release::install(&plane, MANAGER_NAMESPACE, "fleetwright", &values, |_| ());

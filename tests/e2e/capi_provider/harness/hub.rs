@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use fleetwright_testbed::{AuditMark, AuditedRequest, ControlPlane, Manager, Options, Port};
 
 use super::*;
-use crate::support::release::Release;
+use crate::support::release::{Release, only_controllers};
 use crate::support::{fresh_namespace, unique_name};
 
 const SENTINEL: &str = "sentinel";
@@ -61,7 +61,7 @@ impl Hub {
     }
 
     pub fn on(plane: Arc<ControlPlane>) -> Self {
-        let (namespace, off) = (fresh_namespace(&plane), json!({"enabled": false}));
+        let namespace = fresh_namespace(&plane);
         Self {
             manager: None,
             values: json!({
@@ -70,7 +70,7 @@ impl Hub {
                 "leaderElect": {"enabled": false},
                 "replicas": 1,
                 "watchNamespaces": [namespace],
-                "controllers": {"managed-resource": off, "addon": off, "cluster-info": off},
+                "controllers": only_controllers(&["capi-provider"]),
             }),
             namespace,
             flags: Vec::new(),

@@ -20,7 +20,13 @@ impl Spare {
     pub fn take() -> Self {
         static PLANE: LazyLock<Mutex<Arc<ControlPlane>>> = LazyLock::new(|| Mutex::new(start_plane(|_| ())));
         let spare = Self(PLANE.lock().unwrap_or_else(PoisonError::into_inner));
-        for name in ["certificates.cert-manager.io", "issuers.cert-manager.io", INVENTORY_CRD] {
+        for name in [
+            "certificates.cert-manager.io",
+            "issuers.cert-manager.io",
+            INVENTORY_CRD,
+            "clusters.cluster.x-k8s.io",
+            "machines.cluster.x-k8s.io",
+        ] {
             spare.remove_crd(name);
         }
         if spare.crd(OUR_CRDS[0]).get().label("app.kubernetes.io/part-of") != Some("fleetwright") {

@@ -9,7 +9,7 @@ use fleetwright_testbed::{AuditMark, AuditedRequest, ControlPlane, Launch, Manag
 
 use super::*;
 use crate::support::open_crd;
-use crate::support::release::Release;
+use crate::support::release::{Release, only_controllers};
 
 pub const MANAGER_NAMESPACE: &str = "fleetwright";
 
@@ -50,11 +50,7 @@ fn install_release(plane: &ControlPlane, name: &str, values: Value) -> Release {
         "crds": {"install": false},
         "webhook": {"shutdownDelay": "0s"},
         "remote": {"probePeriod": "200ms", "timeout": "90s"},
-        "controllers": {
-            "managed-resource": {"enabled": false},
-            "addon": {"enabled": false},
-            "capi-provider": {"enabled": false},
-        },
+        "controllers": only_controllers(&["cluster-info"]),
     });
     Release::install(plane, MANAGER_NAMESPACE, name, &usual.with(values), |_| ())
 }
