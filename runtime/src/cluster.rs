@@ -6,7 +6,8 @@ use kube::Config;
 use tracing::Span;
 
 use crate::{
-    client::{ConfigError, Fence, Peer, Rest},
+    Key,
+    client::{ApiError, ConfigError, Fence, Forwarded, Peer, Rest},
     discovery::Discovery,
     watch::Streams,
 };
@@ -19,20 +20,25 @@ struct Shared {
     rest: Rest,
     discovery: Discovery,
     streams: Streams,
+    fence: Option<Fence>,
+    /// Only of a remote cluster.
+    config: Option<Arc<Config>>,
 }
 
 impl Cluster {
     pub(crate) fn connect(config: &Config, fence: Option<Fence>) -> Result<Self, ConfigError> {
-        Ok(Self::new(Rest::connect(config, fence, Peer::Trusted)?, Span::none()))
+        Ok(Self::new(Rest::connect(config, fence.clone(), Peer::Trusted)?, Span::none(), fence, None))
     }
 
     /// What its watches log carries the caller's span.
-    pub(crate) fn connect_remote(config: &Config, fence: Fence) -> Result<Self, ConfigError> {
-        Ok(Self::new(Rest::connect(config, Some(fence), Peer::Remote)?, Span::current()))
+    pub(crate) fn connect_remote(config: &Arc<Config>, fence: Fence) -> Result<Self, ConfigError> {
+        let rest = Rest::connect(config, Some(fence.clone()), Peer::Remote)?;
+        Ok(Self::new(rest, Span::current(), Some(fence), Some(config.clone())))
     }
 
-    fn new(rest: Rest, span: Span) -> Self {
-        Self(Arc::new(Shared { discovery: Discovery::new(rest.clone()), streams: Streams::new(span), rest }))
+    fn new(rest: Rest, span: Span, fence: Option<Fence>, config: Option<Arc<Config>>) -> Self {
+        let (discovery, streams) = (Discovery::new(rest.clone()), Streams::new(span));
+        Self(Arc::new(Shared { rest, discovery, streams, fence, config }))
     }
 
     /// Whether both are clones of one.
@@ -43,6 +49,18 @@ impl Cluster {
     /// Its writes fail unless this replica leads.
     pub fn rest(&self) -> &Rest {
         &self.0.rest
+    }
+
+    /// Connects to a port of a pod in a remote cluster. The caller sets the deadline, and asks
+    /// [`Self::may_write`] before it changes anything that way.
+    pub async fn port_forward(&self, pod: &Key, port: u16) -> Result<Forwarded, ApiError> {
+        let not_remote = || ApiError::Invalid("ports are forwarded only from remote clusters".to_owned());
+        Forwarded::open(self.0.config.as_ref().ok_or_else(not_remote)?, pod, port).await
+    }
+
+    /// Fails unless this replica leads at this moment.
+    pub fn may_write(&self) -> Result<(), ApiError> {
+        if self.0.fence.as_ref().is_none_or(Fence::is_open) { Ok(()) } else { Err(ApiError::NotLeader) }
     }
 
     /// Which kinds it serves.

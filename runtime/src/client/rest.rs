@@ -221,7 +221,7 @@ impl Rest {
 }
 
 /// Refuses a name that would address something other than one object.
-fn requests(resource: &Resource, key: &Key) -> Result<kube::core::Request, ApiError> {
+pub(super) fn requests(resource: &Resource, key: &Key) -> Result<kube::core::Request, ApiError> {
     let is_segment = |text: &str| !matches!(text, "" | "." | "..") && !text.contains(['/', '%']);
     if !is_segment(key.name()) || (resource.is_namespaced() && !is_segment(key.namespace())) {
         let rule = "a name or namespace cannot be empty, \".\" or \"..\", or contain \"/\" or \"%\"";

@@ -39,6 +39,8 @@ pub(crate) enum Peer {
     Trusted,
     /// One of many, named in a Secret.
     Remote,
+    /// The same, for one request that upgrades its connection, which only HTTP/1.1 can.
+    Upgrading,
 }
 
 /// With a fence, writes pass only while it is open, and a busy server is retried a few times.
@@ -117,8 +119,9 @@ fn direct(config: &Config, peer: Peer) -> Result<Transport<hyper::body::Incoming
         Peer::Remote => {
             // The pool would take a connection that carries only watches for idle, and open a second.
             builder.pool_idle_timeout(None).pool_max_idle_per_host(2);
-            multiplexing(config, tcp)?
+            offering(&["h2", "http/1.1"], config, tcp)?
         }
+        Peer::Upgrading => offering(&["http/1.1"], config, tcp)?,
     };
     let http = builder.pool_timer(TokioTimer::new()).build::<_, Body>(connector);
     let service = ServiceBuilder::new()
@@ -131,9 +134,13 @@ fn direct(config: &Config, peer: Peer) -> Result<Transport<hyper::body::Incoming
 }
 
 /// kube's connector offers only HTTP/1.1.
-fn multiplexing(config: &Config, tcp: HttpConnector) -> Result<HttpsConnector<HttpConnector>, BoxError> {
+fn offering(
+    protocols: &[&str],
+    config: &Config,
+    tcp: HttpConnector,
+) -> Result<HttpsConnector<HttpConnector>, BoxError> {
     let mut tls = config.rustls_client_config()?;
-    tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    tls.alpn_protocols = protocols.iter().map(|name| name.as_bytes().to_vec()).collect();
     // It connects seldom, and the table of sessions would take more memory than the connection.
     tls.resumption = rustls::client::Resumption::disabled();
     Ok(match config.tls_server_name.clone() {

@@ -134,8 +134,10 @@ users:
     async fn a_proxy_that_cannot_be_used_is_not_quoted() {
         let text = PLAIN.replace("{server", "{proxy-url: 'socks5://me:s3cret@127.0.0.1:1', server");
         let config = read(text.as_bytes()).await.unwrap();
-        let why =
-            crate::cluster::Cluster::connect_remote(&config, Default::default()).err().unwrap().to_string();
+        let why = crate::cluster::Cluster::connect_remote(&config.into(), Default::default())
+            .err()
+            .unwrap()
+            .to_string();
         assert!(why.contains("proxy") && !why.contains("s3cret"), "{why}");
     }
 

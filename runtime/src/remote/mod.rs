@@ -145,6 +145,19 @@ impl Remote {
         self.link.clone()
     }
 
+    /// Whether its Secret is among those watched. Until they are listed, `false` means nothing.
+    pub fn has_secret(&self) -> bool {
+        self.kubeconfig.borrow().is_some()
+    }
+
+    /// Completes when its Secret next appears, changes or goes.
+    pub fn secret_changed(&self) -> impl Future<Output = ()> + use<> {
+        let mut updates = self.kubeconfig.subscribe();
+        async move {
+            let _ = updates.changed().await;
+        }
+    }
+
     /// Brings the next probe forward, because a request has failed.
     pub fn doubt(&self) {
         self.doubt.notify_one();

@@ -49,7 +49,7 @@ impl Prober {
                 match stored {
                     None => self.announce(Link::Connecting),
                     Some(stored) => match Box::pin(credentials::read(&stored)).await {
-                        Ok(config) => self.keep(&config).await,
+                        Ok(config) => self.keep(&Arc::new(config)).await,
                         Err(why) => self.fail(&self.unusable(&why)),
                     },
                 }
@@ -68,7 +68,7 @@ impl Prober {
     }
 
     /// Returns only if the credentials cannot be used at all.
-    async fn keep(&self, config: &Config) {
+    async fn keep(&self, config: &Arc<Config>) {
         let (mut retry, mut said) = (FIRST_RETRY, String::new());
         loop {
             // After a failure nothing of the old connection is trusted.
