@@ -1,6 +1,7 @@
 //! A throwaway certificate authority.
 
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 use rcgen::{
@@ -132,6 +133,13 @@ impl Authority {
     pub fn issue_expired_client(&self, user: &str) -> Result<Issued> {
         let mut params = named(user, &[])?;
         params.not_after = rcgen::date_time_ymd(2020, 1, 1);
+        self.issue(params, &[ExtendedKeyUsagePurpose::ClientAuth])
+    }
+
+    /// For a user whose certificate ends that long from now.
+    pub fn issue_expiring_client(&self, user: &str, left: Duration) -> Result<Issued> {
+        let mut params = named(user, &[])?;
+        params.not_after = (SystemTime::now() + left).into();
         self.issue(params, &[ExtendedKeyUsagePurpose::ClientAuth])
     }
 
