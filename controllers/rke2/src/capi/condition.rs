@@ -13,6 +13,8 @@ pub(crate) struct Condition {
     pub(crate) status: Option<bool>,
     pub(crate) reason: Box<str>,
     pub(crate) message: Box<str>,
+    pub(crate) since: Option<Timestamp>,
+    pub(crate) generation: Option<i64>,
 }
 
 impl Condition {
@@ -22,6 +24,8 @@ impl Condition {
             status: ["False", "True"].iter().position(|status| it["status"] == *status).map(|it| it == 1),
             reason: text(&it["reason"]).into(),
             message: text(&it["message"]).into(),
+            since: text(&it["lastTransitionTime"]).parse().ok(),
+            generation: it["observedGeneration"].as_i64(),
         })
     }
 

@@ -1,30 +1,47 @@
 //! The `rke2-control-plane` controller.
+//!
+//! ```text
+//! Secrets ─▶ observe ─▶ upkeep ─▶ plan ─▶ a step? ─▶ observe afresh ─▶ plan ─▶ act ─▶ status
+//! ```
+//!
+//! Caches only tell that there may be something to do. What is done is planned from what the hub,
+//! the workload cluster and etcd answer at that moment.
 
+mod act;
+mod controller;
+mod create;
+mod deletion;
+mod flags;
+mod machine_status;
+mod machines;
+mod marks;
+mod names;
+mod observe;
+mod outdated;
+mod pass;
+mod plan;
+mod provider_kinds;
+mod registration;
+mod spec;
+mod status;
+mod upkeep;
+
+use clap::{Args, FromArgMatches};
 use fleetwright_runtime::{controller::Definition, manager::StartError};
 use futures::FutureExt;
 
-/// Placeholder.
+use self::{controller::Setup, flags::Flags};
+
+/// Runs the servers of RKE2 clusters.
 pub const RKE2_CONTROL_PLANE: Definition = Definition {
     name: "rke2-control-plane",
     on_by_default: true,
     crds: fleetwright_apis::rke2::control_plane_crds,
     uses: crate::capi::CRDS,
     convert: Some(crate::admission::convert),
-    flags: |command| command,
-    build: |_, _| std::future::ready(Ok(Box::new(Setup) as _).map_err(StartError::Flag)).boxed(),
+    flags: Flags::augment_args,
+    build: |flags, _| {
+        let flags = Flags::from_arg_matches(flags).map_err(|error| StartError::Flag(error.to_string()));
+        std::future::ready(flags.map(|flags| Box::new(Setup(flags)) as _)).boxed()
+    },
 };
-
-struct Setup;
-
-impl fleetwright_runtime::controller::Controller for Setup {
-    fn webhooks(&self) -> Vec<fleetwright_runtime::admission::Webhook> {
-        crate::admission::control_plane_webhooks()
-    }
-
-    fn run<'a>(
-        &'a self,
-        context: &'a fleetwright_runtime::controller::Context,
-    ) -> futures::future::BoxFuture<'a, ()> {
-        crate::capi::Contract::follow(context, |_| context.stopping()).boxed()
-    }
-}
