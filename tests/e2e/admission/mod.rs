@@ -104,7 +104,7 @@ impl Drop for Hub {
             let mut left = objects.list().unwrap();
             left.retain(is_left);
             left.iter().for_each(|object| drop(objects.delete(object.name())));
-            left.iter().for_each(|object| Live::new(client, object).until_gone());
+            eventually("they are gone", || left.iter().all(|it| objects.find(it.name()).unwrap().is_none()));
         }
     }
 }

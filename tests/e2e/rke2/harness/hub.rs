@@ -2,10 +2,10 @@
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use fleetwright_testbed::{ControlPlane, Launch, Manager, Options, Port, parse_yaml, rke2};
+use fleetwright_testbed::{ControlPlane, Launch, Manager, Options, Port, rke2};
 
 use super::*;
-use crate::support::release::Release;
+use crate::support::release::{Release, only_controllers};
 
 /// The managers' own namespace.
 const NAMESPACE: &str = "fleetwright";
@@ -37,10 +37,7 @@ impl Provider {
 
     /// Chart values that leave only this controller on.
     fn values(self) -> Value {
-        let defaults = std::fs::read_to_string(repository("charts/fleetwright/values.yaml")).unwrap();
-        let defaults = parse_yaml(&defaults).unwrap().remove(0);
-        let switch = |name: &String| (name.clone(), json!({"enabled": name == self.controller()}));
-        let controllers = Value::from_iter(defaults["controllers"].as_object().unwrap().keys().map(switch));
+        let controllers = only_controllers(&[self.controller()]);
         json!({"crds": {"install": false}, "webhook": {"shutdownDelay": "0s"}, "controllers": controllers})
     }
 
