@@ -1,0 +1,47 @@
+//! Following an upgrade of Cluster API.
+
+use super::*;
+
+#[test]
+fn a_new_core_is_spoken_to_in_its_own_version_without_a_restart_or_a_new_machine() {
+    let hub = Hub::bare(Contract::V1Beta1);
+    hub.install_our_crds();
+    Provider::BOTH.into_iter().for_each(|provider| hub.start(provider));
+    Provider::BOTH.into_iter().for_each(|provider| hub.until_admitting(provider));
+    let mut tenant = Tenant::on(hub);
+    tenant.supply_authorities(NAME);
+    let ByHand { cluster, control_plane } = tenant.by_hand(NAME);
+    let old = tenant.until_one_machine();
+    assert_eq!(old["spec"]["infrastructureRef"]["apiVersion"], INFRASTRUCTURE_API);
+    tenant.object("v1", "Secret", old.name()).until_present();
+
+    // Core's own webhook would convert these two objects, so the controllers must not see them half done.
+    cluster.edit(json!({"spec": {"paused": true}}));
+    control_plane.until_state(State("Paused", "True", "Paused"));
+    tenant.contract = Contract::V1Beta2;
+    tenant.hub().install_core_crds(tenant.contract);
+    let machine = tenant.object(tenant.contract.api_version(), "Machine", old.name());
+    let mut spec = tenant.machine(NAME, old.name())["spec"].take();
+    spec["infrastructureRef"]["name"] = old["spec"]["infrastructureRef"]["name"].clone();
+    eventually("the Machine is converted", || {
+        let machines = tenant.client().resource(tenant.contract.api_version(), "Machine");
+        machines.within(&tenant.namespace).patch(old.name(), &json!({"spec": spec}))
+    });
+    let cluster = tenant.object(tenant.contract.api_version(), "Cluster", NAME);
+    cluster.edit(json!({"spec": tenant.cluster(NAME)["spec"]}));
+    tenant.provision(&cluster);
+
+    let neighbour = tenant.neighbour();
+    neighbour.supply_authorities(NAME);
+    neighbour.by_hand(NAME);
+    let new = neighbour.until_one_machine();
+    assert_eq!(new["spec"]["infrastructureRef"]["apiGroup"], "infrastructure.cluster.x-k8s.io");
+    neighbour.object("v1", "Secret", new.name()).until_present();
+
+    cluster.edit(json!({"spec": {"paused": false}}));
+    machine.until_state(State("UpToDate", "True", "UpToDate"));
+    machine.until("has the timeouts", |it| it["spec"]["deletion"]["nodeDrainTimeoutSeconds"] == 120);
+    tenant.settle();
+    assert_eq!((tenant.census(), machine.get().uid()), ([1; 3], old.uid()));
+    control_plane.assert_state(NOT_ROLLING_OUT);
+}
