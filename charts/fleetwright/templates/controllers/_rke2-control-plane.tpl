@@ -24,7 +24,7 @@ roles:
         verbs: [update]
       - apiGroups: [cluster.x-k8s.io]
         resources: [clusters]
-        verbs: [list, watch]
+        verbs: [get, list, watch]
       - apiGroups: [cluster.x-k8s.io]
         resources: [machines]
         verbs: [get, list, watch, create, patch, delete]
