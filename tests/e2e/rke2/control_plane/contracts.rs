@@ -2,6 +2,13 @@
 
 use super::*;
 
+/// Gives the Machine its config, as core does.
+#[track_caller]
+fn until_bootstrapped(tenant: &Tenant, machine: &Value) {
+    tenant.object(BOOTSTRAP_API, "RKE2Config", machine.name()).edit(controlled_by(&json!({}), machine));
+    tenant.object("v1", "Secret", machine.name()).until_present();
+}
+
 #[test]
 fn a_new_core_is_spoken_to_in_its_own_version_without_a_restart_or_a_new_machine() {
     let hub = Hub::bare(Contract::V1Beta1);
@@ -13,7 +20,7 @@ fn a_new_core_is_spoken_to_in_its_own_version_without_a_restart_or_a_new_machine
     let ByHand { cluster, control_plane } = tenant.by_hand(NAME);
     let old = tenant.until_one_machine();
     assert_eq!(old["spec"]["infrastructureRef"]["apiVersion"], INFRASTRUCTURE_API);
-    tenant.object("v1", "Secret", old.name()).until_present();
+    until_bootstrapped(&tenant, &old);
 
     // Core's own webhook would convert these two objects, so the controllers must not see them half done.
     cluster.edit(json!({"spec": {"paused": true}}));
@@ -36,7 +43,7 @@ fn a_new_core_is_spoken_to_in_its_own_version_without_a_restart_or_a_new_machine
     neighbour.by_hand(NAME);
     let new = neighbour.until_one_machine();
     assert_eq!(new["spec"]["infrastructureRef"]["apiGroup"], "infrastructure.cluster.x-k8s.io");
-    neighbour.object("v1", "Secret", new.name()).until_present();
+    until_bootstrapped(&neighbour, &new);
 
     cluster.edit(json!({"spec": {"paused": false}}));
     machine.until_state(State("UpToDate", "True", "UpToDate"));
