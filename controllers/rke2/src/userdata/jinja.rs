@@ -148,6 +148,8 @@ fn scan(text: &str) -> Scan {
             (_, b'{') if before == b'{' => break,
             (_, b'{' | b'[' | b'(') => depth += 1,
             (_, b'}' | b']' | b')') if depth > 0 => depth -= 1,
+            // A no-break space, as pasted from a web page, is a space to Jinja.
+            (_, 0xc2 | 0xa0) => {}
             _ if byte.is_ascii_alphanumeric() || b" \t\r\n_.,:|~+-*/%<>=!".contains(&byte) => {}
             _ => break,
         }

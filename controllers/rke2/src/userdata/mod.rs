@@ -14,6 +14,9 @@ mod ignition;
 mod jinja;
 mod writer;
 
+#[cfg(test)]
+mod tests;
+
 use std::io::Write;
 
 use flate2::Compression;
