@@ -29,7 +29,8 @@ fn the_leader_repairs_its_own_fields_publishes_a_new_ca_and_names_a_rival() {
     let hub = Hub::with_crds(&["bootstrap"]);
     let instance = hub.charted(BOOTSTRAP, json!({}));
     let manager = instance.start(&[]);
-    let [_, validating] = instance.configurations();
+    let operator = hub.plane.client().as_field_manager("operator");
+    let validating = Live::new(&operator, &instance.configurations()[1].get());
 
     let conditions = json!([{"name": "always", "expression": "true"}]);
     validating.edit(json!([
@@ -50,16 +51,15 @@ fn the_leader_repairs_its_own_fields_publishes_a_new_ca_and_names_a_rival() {
     });
     hub.until_refusing("default");
 
-    let rival = Live::new(&hub.plane.client().as_field_manager("operator"), &repaired);
     eventually("the manager gives way", || {
-        rival.edit(json!([{"op": "replace", "path": "/webhooks/0/timeoutSeconds", "value": 9}]));
+        validating.edit(json!([{"op": "replace", "path": "/webhooks/0/timeoutSeconds", "value": 9}]));
         manager
             .log()
             .contains(r#"field manager \"operator\" to stop changing ValidatingWebhookConfiguration"#)
     });
     until(&manager, UNHINDERED);
 
-    rival.edit(json!({"webhooks": null}));
+    validating.edit(json!({"webhooks": null}));
     until(&manager, "to stop changing ValidatingWebhookConfiguration");
 }
 
