@@ -101,7 +101,11 @@ fn install_crds(stage: &Stage, binary: &Path) -> Result<()> {
 
 fn start_manager(stage: &Stage, binary: &Path, webhook: &Port) -> Result<Manager> {
     stage::heading("Starting the manager");
-    let flags = [format!("--webhook-url=https://{}", webhook.address()), "--addon-require-available".into()];
+    let flags = [
+        format!("--webhook-url=https://{}", webhook.address()),
+        "--addon-require-available".into(),
+        rke2::FLAG.into(),
+    ];
     stage::prompt(&format!(
         "fleetwright run {} &  # with its servers on free loopback ports",
         flags.join(" ")

@@ -8,6 +8,8 @@ use serde_json::json;
 use crate::stage::{Stage, heading, output, wait};
 
 pub const CONTRACT: Contract = Contract::V1Beta2;
+/// A dead server never removes its own member, and by default it gets two minutes for that.
+pub const FLAG: &str = "--rke2-control-plane-member-removal-wait=3s";
 
 const NAME: &str = "tromso";
 const FIRST_VERSION: &str = "v1.33.5+rke2r1";
@@ -46,6 +48,7 @@ impl Story<'_> {
         heading("A simulated server dies, and is replaced");
         let victim = self.cluster.leader()?;
         println!("The demo kills {victim}, etcd's leader, and marks it as a MachineHealthCheck would.");
+        println!("Its RKE2 cannot answer, so after a wait the manager removes the member itself.");
         self.cluster.kill_host(&victim)?;
         self.cluster.fail_health_check(&victim)?;
         let gone = Event::Gone(victim);
