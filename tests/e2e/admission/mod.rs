@@ -164,8 +164,8 @@ fn config(namespace: &str) -> Value {
     config.in_namespace(namespace).with_spec(json!({}))
 }
 
-/// Its schema allows it.
+/// No schema can tell that its Butane is broken.
 fn faulty_config(namespace: &str) -> Value {
-    let user_data = json!({"config": "a: b", "data": {"a": "b"}});
-    config(namespace).with_spec(json!({"agentConfig": {"additionalUserData": user_data}}))
+    let agent = json!({"format": "ignition", "additionalUserData": {"config": "storage: ["}});
+    config(namespace).with_spec(json!({"agentConfig": agent}))
 }

@@ -17,7 +17,10 @@ fn webhooks_are_registered_before_readiness_and_a_restart_writes_nothing() {
     let expected =
         ["mutate", "validate"].map(|verb| ["rke2config", "rke2configtemplate"].map(|it| url(verb, it)));
     assert_eq!(urls, json!(expected.concat()));
-    assert_mentions(&hub.until_refusing("default"), &["spec.agentConfig.additionalUserData", "not both"]);
+    assert_mentions(
+        &hub.until_refusing("default"),
+        &["denied", "spec.agentConfig.additionalUserData.config"],
+    );
     manager.restart().unwrap();
     until(&manager, UNHINDERED);
     manager.stop().unwrap();

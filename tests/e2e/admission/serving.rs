@@ -29,7 +29,7 @@ fn a_standby_answers_both_versions_of_a_review_and_explains_a_bad_one() {
         let answer = post(&request).unwrap();
         assert_eq!(answer["apiVersion"], request["apiVersion"]);
         let cause = &answer["response"]["status"]["details"]["causes"][0];
-        assert_eq!(cause["field"], "spec.agentConfig.additionalUserData");
+        assert_eq!(cause["field"], "spec.agentConfig.additionalUserData.config");
     }
     for malformed in [json!("text"), review("v2", config("default")), review("v1", json!(7))] {
         let ApiError { code, message } = post(&malformed).unwrap_err();
