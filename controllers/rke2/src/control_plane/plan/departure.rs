@@ -45,10 +45,17 @@ impl Situation {
         }
         let Some(etcd) = self.managed_etcd() else {
             // Where etcd cannot be asked, RKE2's word that the member is gone will do.
-            if annotation(names::MEMBER_REMOVED).is_empty() {
-                self.survives(server)?;
+            if !annotation(names::MEMBER_REMOVED).is_empty() {
+                return release;
             }
-            return release;
+            self.survives(server)?;
+            return match node {
+                _ if !self.is_needed_for_quorum(server) => release,
+                Some(node) if annotation(names::REMOVE_MEMBER) != "true" => {
+                    Ok(Plan::step(Step::AskForRemoval(node.clone())))
+                }
+                _ => Err("etcd needs its member until RKE2 has removed it".to_owned()),
+            };
         };
         let Some(member) = etcd.members.iter().find(|member| server.runs(member)) else {
             // A member that is cut off may not have heard of this one. Without a Node, it may be any stranger.

@@ -26,7 +26,14 @@ impl Situation {
         }
     }
 
-    /// The same for one member.
+    /// Whether, by the Nodes, etcd would stop if `server` were switched off while it is still a member.
+    pub(super) fn is_needed_for_quorum(&self, server: &Server) -> bool {
+        let members = self.servers.iter().filter(|it| it.node_name().is_some());
+        !matches!(self.datastore, Datastore::External)
+            && majority(members.map(|it| it.name != server.name && is_ready(it) && stays_up(it))).is_err()
+    }
+
+    /// Whether a majority is dependable once one member has been removed.
     pub(super) fn survives_member(&self, etcd: &Etcd, id: u64) -> Result<(), String> {
         let stay = etcd.members.iter().filter(|member| member.id != id && !member.is_learner);
         majority(stay.map(|member| self.is_dependable(member)))

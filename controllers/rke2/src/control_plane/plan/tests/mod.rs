@@ -174,6 +174,23 @@ fn a_machine_deleted_while_it_joins_is_held_until_no_stranger_could_be_its_membe
 }
 
 #[test]
+fn a_legacy_cluster_is_left_to_rke2_but_keeps_the_second_of_two_members_until_it_is_removed() {
+    let legacy = |names| {
+        let mut situation = Situation { is_legacy: true, datastore: Datastore::Closed, ..healthy(names) };
+        situation.delete(0);
+        situation
+    };
+    assert_eq!(legacy(&["a", "b", "c"]).plan().step, terminate("a"));
+
+    let mut situation = legacy(&["a", "b"]);
+    assert!(matches!(situation.plan().step, Some(Step::AskForRemoval(_))));
+    situation.node(0).annotations.insert(names::REMOVE_MEMBER.into(), "true".into());
+    situation.assert_waits("until RKE2 has removed it");
+    situation.node(0).annotations.insert(names::MEMBER_REMOVED.into(), "a-1".into());
+    assert_eq!(situation.plan().step, terminate("a"));
+}
+
+#[test]
 fn nothing_is_removed_while_the_cluster_or_etcd_is_silent() {
     let silences: [fn(&mut Situation); 2] = [
         |it| it.unreachable = Some("silence".into()),
