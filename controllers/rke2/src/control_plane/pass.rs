@@ -91,17 +91,24 @@ impl<'a> Pass<'a> {
     }
 
     pub(super) async fn run(mut self) -> Result<Next, Failure> {
-        if self.cluster.is_paused || self.control_plane.annotation(capi::PAUSED).is_some() {
-            self.memory.workload = None;
-            self.memory.inputs.forget_unread();
-            self.write_status(status::paused(&self.control_plane, self.cluster.is_paused, verdict::now()))
-                .await?;
+        let result = if self.cluster.is_paused || self.control_plane.annotation(capi::PAUSED).is_some() {
+            self.pause().await
         } else if self.control_plane.meta.deleted.is_some() {
-            self.take_down().await?;
+            self.take_down().await
         } else {
-            self.converge().await?;
+            self.converge().await
+        };
+        if let Err(failure) = result {
+            self.stumble("Failed", "finish a pass", failure);
         }
         self.failure.map_or(Ok(self.next.map_or(Next::OnChange, Next::After)), Err)
+    }
+
+    async fn pause(&mut self) -> Result<(), Failure> {
+        self.memory.workload = None;
+        self.memory.inputs.forget_unread();
+        let status = status::paused(&self.control_plane, self.cluster.is_paused, verdict::now());
+        Ok(self.write_status(status).await?)
     }
 
     async fn converge(&mut self) -> Result<(), Failure> {
@@ -126,9 +133,18 @@ impl<'a> Pass<'a> {
         if !hands_off {
             self.report_on_machines(&seen, &plan).await;
             if plan.step.is_some() {
-                seen = self.observe_afresh(halt).await?;
-                plan = seen.situation.plan();
-                self.act(&seen, &mut plan).await?;
+                match self.observe_afresh(halt).await {
+                    Ok(fresh) => {
+                        (plan, seen) = (fresh.situation.plan(), fresh);
+                        self.act(&seen, &mut plan).await?;
+                    }
+                    Err(Failure::Stale) => return Err(Failure::Stale),
+                    Err(cause) => {
+                        let message = format!("cannot confirm the next step with the hub: {cause}");
+                        self.fail(Failure::Transient(message.clone()));
+                        plan.wait = Some(Wait::warning("FailedRead", message));
+                    }
+                }
             }
         }
         self.memory.inputs.forget_unread();
