@@ -181,6 +181,10 @@ impl<'a> Pass<'a> {
         let secrets = self.secrets();
         let ensured = async {
             secrets.ensure_authorities(control_plane.is_legacy(), is_new).await?;
+            if !control_plane.has_external_datastore() && !control_plane.is_legacy() {
+                // Fails if it has no key, without which etcd cannot be asked.
+                secrets.etcd_authority().await?;
+            }
             if cluster.endpoint.is_some() { secrets.ensure_kubeconfig().await } else { Ok(None) }
         };
         let ensured = ensured.await;
