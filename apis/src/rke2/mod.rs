@@ -6,6 +6,8 @@ mod defaults;
 mod fields;
 mod kind;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod validation;
 
 pub use conversion::convert;
