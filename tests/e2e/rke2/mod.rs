@@ -1,5 +1,9 @@
 //! `rke2-control-plane` and `rke2-bootstrap`, beside a simulated Cluster API and simulated machines.
 
+mod admission;
 mod control_plane;
+mod examples;
 mod harness;
 mod secrets;
+mod takeover;
+mod versions;

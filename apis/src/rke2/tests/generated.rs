@@ -11,7 +11,7 @@ const TIMEOUTS: [&str; 5] = ["0s", "2m", "2m0s", "1.5s", "1h30m"];
 fn generate(schema: &Value, density: u8, rng: &mut Rng) -> Value {
     let word = |rng: &mut Rng| ["a", "b", "c", "\"é\n"][rng.usize(..4)];
     if let Some(values) = schema["enum"].as_array() {
-        return rng.choice(values.iter().filter(|value| *value != "")).unwrap().clone();
+        return rng.choice(Vec::from_iter(values.iter().filter(|value| *value != ""))).unwrap().clone();
     }
     match schema["type"].as_str() {
         Some("object") if schema["properties"].is_object() => {
