@@ -71,10 +71,8 @@ pub(super) fn raise(
         let winner = winner.unwrap_or_default();
         for (home, meaning, written) in homes {
             spelling.remove(home);
-            if !winner.is_null()
-                && meaning == winner
-                && form.usual(conversion, &winner).as_ref() != Ok(&written)
-            {
+            let is_usual = || form.usual(conversion, &winner).unwrap_or_else(|guess| guess) == written;
+            if !winner.is_null() && meaning == winner && !is_usual() {
                 spelling.insert(home.to_owned(), written);
             }
         }
