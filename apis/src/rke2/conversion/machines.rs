@@ -14,6 +14,9 @@ pub(super) type Spelling = Map<String, Value>;
 /// For a reference whose CRD cannot be found. Cluster API corrects a wrong one by itself.
 const LIKELIEST_VERSION: &str = "v1beta1";
 
+/// Stands for a timeout that cannot be read, so that it is refused rather than replaced by the default.
+const MALFORMED: i32 = -1;
+
 #[derive(Clone, Copy)]
 enum Form {
     Reference,
@@ -113,7 +116,8 @@ impl Form {
     /// The value for v1beta2. Null if it says nothing.
     fn meaning(self, written: &Value) -> Value {
         match self {
-            Self::Timeout => written.as_str().and_then(seconds).into(),
+            Self::Timeout if written.is_null() => Value::Null,
+            Self::Timeout => written.as_str().and_then(seconds).unwrap_or(MALFORMED).into(),
             Self::Reference => {
                 let group = text(written, "apiVersion").split_once('/').map_or("", |(group, _)| group);
                 let parts =

@@ -52,7 +52,7 @@ pub fn convert(
         object = conversion.upgrade(object, from, carried, &mut spelling);
     }
     if to < Version::V1Beta2 {
-        schema::conform(&mut object, schema::of(kind, Version::V1Beta2));
+        schema::prune(&mut object, schema::of(kind, Version::V1Beta2));
         newest = Some(object.clone());
         object = conversion.lower(object, to, &mut spelling);
     }
@@ -113,7 +113,7 @@ impl Conversion<'_> {
         };
         take(&mut carried, "metadata");
         if is_old {
-            return Some(self.raise(carried, Version::V1Beta1, &Value::Null, &mut Spelling::new()));
+            carried = self.raise(carried, Version::V1Beta1, &Value::Null, &mut Spelling::new());
         }
         // No schema has checked an annotation.
         schema::conform(&mut carried, schema::of(self.kind, Version::V1Beta2));
@@ -135,7 +135,7 @@ impl Conversion<'_> {
         if let Some(status) = object.get_mut("status") {
             status::raise(self.kind, status);
         }
-        schema::conform(&mut object, schema::of(self.kind, Version::V1Beta2));
+        schema::prune(&mut object, schema::of(self.kind, Version::V1Beta2));
         object
     }
 
@@ -153,7 +153,7 @@ impl Conversion<'_> {
                 put(&mut object, path, spelling.remove(path));
             }
         }
-        schema::conform(&mut object, schema::of(self.kind, to));
+        schema::prune(&mut object, schema::of(self.kind, to));
         object
     }
 }

@@ -26,25 +26,35 @@ pub(super) fn of(kind: Kind, version: Version) -> &'static Value {
     &ALL[kind as usize][version as usize]
 }
 
-/// Removes what `schema` has no field for, or a field of another type. False if that is `value` itself.
-pub(super) fn conform(value: &mut Value, schema: &Value) -> bool {
-    match (schema["type"].as_str(), value) {
+/// Removes what `schema` has no field for. A value of the wrong type stays: admission converts an object
+/// before the API server checks it, and dropping the value would hide the mistake.
+pub(super) fn prune(value: &mut Value, schema: &Value) {
+    retain(value, schema, |_, _| true);
+}
+
+/// Removes the values of the wrong type too.
+pub(super) fn conform(value: &mut Value, schema: &Value) {
+    retain(value, schema, |value, schema| match schema["type"].as_str() {
+        Some("object") => value.is_object(),
+        Some("array") => value.is_array(),
+        Some("string") => value.is_string(),
+        Some("boolean") => value.is_boolean(),
+        Some(_) => value.is_i64(),
+        None => value.is_i64() || value.is_string(),
+    });
+}
+
+/// False if `value` itself is to go.
+fn retain(value: &mut Value, schema: &Value, fits: fn(&Value, &Value) -> bool) -> bool {
+    match (schema["type"].as_str(), &mut *value) {
         (Some("object"), Value::Object(fields)) => {
             let (named, others) = (&schema["properties"], &schema["additionalProperties"]);
-            fields.retain(|name, field| conform(field, named.get(name).unwrap_or(others)));
-            true
+            fields.retain(|name, field| retain(field, named.get(name).unwrap_or(others), fits));
         }
-        (Some("array"), Value::Array(items)) => {
-            items.retain_mut(|item| conform(item, &schema["items"]));
-            true
-        }
-        (Some("string"), Value::String(_)) | (Some("boolean"), Value::Bool(_)) => true,
-        (Some("integer"), Value::Number(number)) => number.is_i64(),
-        (None, value) => {
-            schema["x-kubernetes-int-or-string"] == true && (value.is_i64() || value.is_string())
-        }
-        _ => false,
+        (Some("array"), Value::Array(items)) => items.retain_mut(|item| retain(item, &schema["items"], fits)),
+        _ => {}
     }
+    !schema.is_null() && !value.is_null() && fits(value, schema)
 }
 
 fn build(kind: Kind, version: Version) -> Shape {

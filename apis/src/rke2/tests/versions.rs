@@ -71,6 +71,20 @@ fn timeouts_are_truncated_and_capped_and_read_back_as_they_were_written() {
 }
 
 #[test]
+fn a_mistake_survives_defaulting_so_that_the_schema_can_refuse_it() {
+    for (field, mistake) in [
+        ("nodeDrainTimeout", json!("two minutes")),
+        ("nodeDrainTimeout", json!(120)),
+        ("replicas", json!("3")),
+        ("preRKE2Commands", json!({"run": "true"})),
+    ] {
+        let mut new = to(V1Beta2, &alpha(json!({field: mistake})));
+        set_defaults(&mut new);
+        assert_eq!(to(V1Alpha1, &new)["spec"][field], mistake);
+    }
+}
+
+#[test]
 fn an_old_spelling_is_forgotten_once_the_value_changes() {
     let new =
         to(V1Beta2, &alpha(json!({"infrastructureRef": old_reference("small"), "nodeDrainTimeout": "2m"})));
