@@ -52,6 +52,7 @@ fn a_faulty_control_plane_is_refused_by_field() {
         (json!({"agentConfig": {"version": "v1.31.4"}}), "spec.version"),
         (json!({"nodeDrainTimeout": "-1m"}), "nodeDrainTimeoutSeconds"),
         (json!({"nodeDrainTimeout": "two minutes"}), "spec.nodeDrainTimeout"),
+        (json!({"preRKE2Commands": "true"}), "spec.preRKE2Commands"),
     ] {
         assert_refused(&tenant, &control_plane(&tenant, "v1alpha1").with_spec(fault), field);
     }

@@ -12,10 +12,11 @@ fn the_examples_of_every_version_apply_read_back_and_apply_again_without_a_chang
         return eprintln!("skipped: there is no ../shared/upstream/rke2/examples");
     };
     let tenant = Tenant::new();
-    let documents =
-        files.flat_map(|file| parse_yaml(&fs::read_to_string(file.unwrap().path()).unwrap()).unwrap());
-    let ours: Vec<_> = documents
-        .filter(|object| object["kind"].as_str().unwrap().starts_with("RKE2"))
+    let texts: Vec<_> = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    // Not all of the other documents are valid YAML.
+    let ours: Vec<_> = (texts.iter().flat_map(|text| text.split("\n---")))
+        .filter(|document| document.contains("\nkind: RKE2"))
+        .flat_map(|document| parse_yaml(document).unwrap())
         .map(|object| object.in_namespace(&tenant.namespace))
         .collect();
     let list = json!({"apiVersion": "v1", "kind": "List", "items": ours}).to_string();

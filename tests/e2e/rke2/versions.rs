@@ -8,7 +8,7 @@ fn old_reference(name: &str) -> Value {
     json!({"apiVersion": INFRASTRUCTURE_API, "kind": TEMPLATE, "name": name})
 }
 
-/// No Cluster owns it, so no controller acts on it.
+/// No Cluster owns it, so no Machine is made for it.
 fn old_manifest(tenant: &Tenant, version: &str) -> Value {
     let manifest = in_version(&tenant.manifest(CONTROL_PLANE_API, "RKE2ControlPlane", version), version);
     let manifest =
@@ -132,8 +132,9 @@ fn server_side_apply_in_an_old_version_changes_and_removes_only_its_own_fields()
 #[test]
 fn every_version_can_be_scaled_but_not_to_zero() {
     let tenant = Tenant::new();
-    let new = tenant.create(&tenant.control_plane("edge"));
-    new.report(json!({"replicas": 1, "selector": "a=b"}));
+    let new = tenant.create(&tenant.control_plane("edge").labelled(CLUSTER_NAME, "edge"));
+    new.until("has a selector", |it| it["status"]["selector"].is_string());
+    let selector = format!("{CLUSTER_NAME}=edge,{CONTROL_PLANE_LABEL}");
     for (replicas, version) in [(3, "v1alpha1"), (5, "v1beta1"), (7, "v1beta2")] {
         let resource = format!("rke2controlplanes.{version}.controlplane.cluster.x-k8s.io/edge");
         let scale = |to: i32| {
@@ -147,7 +148,7 @@ fn every_version_can_be_scaled_but_not_to_zero() {
 
         let path = tenant.client().resource_of(&in_version(&new.get(), version)).path_of("edge").unwrap();
         let status = tenant.client().get(&format!("{path}/scale")).unwrap()["status"].take();
-        assert_eq!(status, json!({"replicas": 1, "selector": "a=b"}));
+        assert_eq!(status, json!({"replicas": 0, "selector": selector}));
     }
 }
 
