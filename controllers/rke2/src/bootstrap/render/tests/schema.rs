@@ -38,7 +38,9 @@ fn trials(field: &str, schema: &Value) -> Vec<Trial> {
     };
     let beside = |siblings: &Value, key: &str, value: Value| {
         let mut all = siblings.clone();
-        fleetwright_apply::json::set(&mut all, &[key], &value);
+        if !value.is_null() {
+            all[key] = value;
+        }
         all
     };
     let with = match text(&schema["type"]) {
