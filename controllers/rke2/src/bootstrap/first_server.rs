@@ -15,14 +15,13 @@ use serde_json::{Value, json};
 use super::{
     controller::Awaited,
     objects::{Lock, Owner},
-    pass::{Node, Pass, metadata, token_key, uninitialized},
+    pass::{Node, Pass, is_bootstrap_data, metadata, token_key, uninitialized},
     references::{Content, Kind, Target},
     render::{self, AUTHORITIES, Start},
     status::Stop,
 };
 use crate::{
     capi::{self, CLUSTER_NAME, Cluster, Meta, owner_reference},
-    kinds,
     userdata::{Data, File},
 };
 
@@ -134,8 +133,7 @@ impl Pass<'_> {
     async fn has_made_data(&self, config: Option<String>) -> Result<bool, ApiError> {
         let Some(key) = config.map(|name| self.meta.beside(&name)) else { return Ok(false) };
         self.inputs.doubt(&Resource::secrets(), &key);
-        let (secret, kind) = (self.read(&Resource::secrets(), &key).await?, kinds::configs());
-        Ok(secret.is_some_and(|secret| Meta::of(&secret).owner(kind.group(), kind.kind()).is_some()))
+        Ok(self.read(&Resource::secrets(), &key).await?.as_ref().is_some_and(is_bootstrap_data))
     }
 
     /// The data, and its token if that is yet to be stored.

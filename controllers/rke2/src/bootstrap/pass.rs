@@ -146,22 +146,13 @@ impl<'a> Pass<'a> {
                 Ok(true)
             };
         }
-        // A restore from a backup drops owner references.
+        // A restore from a backup drops owner references. Setting one anew may take the right to delete Secrets.
         let is_restored = meta.owners.is_empty()
-            && secret["type"] == SECRET_TYPE
             && meta.labels.get(CLUSTER_NAME) == Some(&node.cluster.meta.name)
-            && ["value", "format"].iter().all(|key| !text(&data[key]).is_empty());
+            && is_bootstrap_data(&secret);
         if !is_restored {
             return refuse("exists and does not belong to this config; delete it, or rename the config");
         }
-        let metadata = json!({"resourceVersion": meta.version.0, "ownerReferences": [self.as_owner()]});
-        self.inputs.doubt(&Resource::secrets(), &key);
-        self.shared
-            .hub
-            .cluster
-            .rest()
-            .patch(&Resource::secrets(), &key, &json!({"metadata": metadata}))
-            .await?;
         Ok(true)
     }
 
@@ -320,6 +311,12 @@ impl<'a> Pass<'a> {
 /// That of an object which we make for `cluster`.
 pub(super) fn metadata(name: &str, cluster: &Cluster, owner: Value) -> Value {
     json!({"name": name, "labels": {CLUSTER_NAME: cluster.meta.name}, "ownerReferences": [owner]})
+}
+
+/// Cluster API's other Secrets have the same type, but no format.
+pub(super) fn is_bootstrap_data(secret: &Value) -> bool {
+    secret["type"] == SECRET_TYPE
+        && ["value", "format"].iter().all(|key| !text(&secret["data"][key]).is_empty())
 }
 
 pub(super) fn token_key(cluster: &Cluster) -> Key {
