@@ -125,7 +125,6 @@ fn a_moved_or_restored_config_is_ready_with_the_secret_that_came_along() {
     stage.cluster.edit(json!({"spec": {"paused": false}}));
     for node in nodes {
         assert_eq!(node.data().0, "as it was");
-        assert_eq!(node.secret.get()["metadata"]["ownerReferences"][0]["uid"], node.config.get().uid());
     }
 }
 

@@ -15,7 +15,7 @@ const NO_DATA: State = State("DataSecretAvailable", "False", "NotAvailable");
 const SECRET_TYPE: &str = "cluster.x-k8s.io/secret";
 const TLS: &str = "/var/lib/rancher/rke2/server/tls/";
 
-/// Cluster `demo`. Its control plane has no owner, so that controller leaves it to the test.
+/// Cluster `demo`. Its control plane is paused, so that controller leaves the status to the test.
 struct Stage {
     tenant: Tenant,
     cluster: Live,
@@ -34,7 +34,8 @@ struct Data(String);
 impl Stage {
     fn unprovisioned(tenant: Tenant) -> Self {
         let cluster = tenant.create(&tenant.cluster("demo"));
-        let control_plane = tenant.create(&tenant.control_plane("demo"));
+        let control_plane =
+            tenant.create(&tenant.control_plane("demo").annotated("cluster.x-k8s.io/paused", ""));
         Self { tenant, cluster, control_plane }
     }
 
