@@ -107,7 +107,11 @@ fn while_one_member_is_down_behind_a_ready_node_no_other_is_deleted_or_removed()
 fn a_member_without_a_machine_is_removed_only_once_its_node_is_gone_too() {
     let tenant = Tenant::new();
     let (servers, [first, second]) = tenant.servers(json!({}));
+    // The member starts before the Node appears, and is an orphan until then.
+    servers.annotate("cluster.x-k8s.io/paused", "");
+    servers.until_state(State("Paused", "True", "Paused"));
     servers.sim.with_site(|site| site.boot_server("stray", "stray")).unwrap();
+    servers.annotate("cluster.x-k8s.io/paused", Value::Null);
     servers.until_message(State("ControlPlaneComponentsHealthy", "False", "NotHealthy"), "stray");
     servers.until_message(ETCD_UNHEALTHY, "stray");
     tenant.settle();
@@ -131,10 +135,9 @@ fn with_an_external_datastore_etcd_is_neither_asked_nor_changed() {
     let spec = json!({"replicas": 2, "serverConfig": {"externalDatastoreSecret": secret}});
     let servers = tenant.prepare(NAME, pooled()).create(spec);
     servers.until("has two ready servers", |it| it["status"]["readyReplicas"] == 2 && shows(it, AVAILABLE));
-    let [first, second] = [1, 2].map(|nth| servers.until_made(nth));
+    let first = servers.until_made(1);
+    assert!(condition(&servers.get(), ETCD_HEALTHY).is_null());
 
-    // With its own etcd, this cluster would now have no quorum.
-    servers.sim.stop_member(&second).unwrap();
     let node = servers.node(&first);
     let before = node.get();
     servers.machine(&first).annotate(DELETE_MACHINE, "");

@@ -191,9 +191,11 @@ impl Hub {
         eventually("an old version is converted", || rehearse(&old));
     }
 
-    /// A metric of the provider's controller; 0 before its first sample.
-    pub fn metric(&self, provider: Provider, name: &str) -> f64 {
+    /// How many passes the controller has ended, and how many are running or due.
+    pub(super) fn passes(&self, provider: Provider) -> (f64, f64) {
         let metrics = self.manager(provider).as_ref().unwrap().metrics().unwrap();
-        metrics.sum(name, &[("controller", provider.controller())]).unwrap_or(0.0)
+        let sum = |name| metrics.sum(name, &[("controller", provider.controller())]).unwrap_or(0.0);
+        let pending = sum("workqueue_depth") + sum("controller_runtime_active_workers");
+        (sum("controller_runtime_reconcile_total"), pending)
     }
 }

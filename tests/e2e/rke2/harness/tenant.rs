@@ -189,10 +189,11 @@ impl Tenant {
         }
         object.edit(json!({"spec": {"preRKE2Commands": [unique_name()]}}));
         object.until("is observed", |it| it["status"]["observedGeneration"] == it["metadata"]["generation"]);
-        eventually("the queue is empty", || {
-            ["workqueue_depth", "controller_runtime_active_workers"]
-                .iter()
-                .all(|name| self.hub().metric(provider, name) == 0.0)
+        // Other tests may keep the queue from ever being empty.
+        let (done, pending) = self.hub().passes(provider);
+        eventually("the passes that were due are done", || {
+            let (done_now, pending_now) = self.hub().passes(provider);
+            pending_now == 0.0 || done_now >= done + pending
         });
     }
 }
