@@ -41,14 +41,30 @@ impl Tenant {
     /// `N` settled servers with real etcd members, and the names of their Machines, oldest first.
     #[track_caller]
     fn servers<const N: usize>(&self, spec: Value) -> (Servers, [String; N]) {
-        self.prepare(NAME, pooled()).settle(spec)
+        self.hosts().settle(spec)
+    }
+
+    /// For a control plane with real etcd members.
+    fn hosts(&self) -> Servers {
+        let servers = self.prepare(NAME, pooled());
+        self.supply_kubeconfig(NAME, servers.sim.with_site(|site| site.kubeconfig()).unwrap());
+        servers
+    }
+
+    /// Spares the controller an RSA key.
+    fn supply_kubeconfig(&self, cluster: &str, text: String) {
+        let secret = self.secret(&format!("{cluster}-kubeconfig"), json!({"value": text}));
+        self.create(&secret.labelled(CLUSTER_NAME, cluster));
     }
 
     /// For a control plane of one server that turns Ready although nothing runs. As its cluster cannot be
     /// reached, it never gets a second.
     fn imagine(&self, name: &str) -> Servers {
         self.supply_authorities(name);
-        self.prepare(name, ClusterOptions::new(Hosts::Imagined { port: None }))
+        let servers = self.prepare(name, ClusterOptions::new(Hosts::Imagined { port: None }));
+        let nobody = self.plane().admin().with_token("none").via(servers.sim.endpoint());
+        self.supply_kubeconfig(name, nobody.kubeconfig_text());
+        servers
     }
 
     fn machines(&self) -> Vec<Value> {

@@ -36,7 +36,7 @@ fn an_annotated_leader_goes_first_hands_over_and_keeps_its_member_until_drained(
 #[test]
 fn when_rke2_stays_silent_the_member_of_exactly_that_node_is_removed() {
     let tenant = Tenant::new();
-    let servers = tenant.prepare(NAME, pooled());
+    let servers = tenant.hosts();
     servers.sim.plan_hosts(["cp-10", "cp-1", "cp-1-b"].map(HostPlan::named));
     let (servers, _) = servers.settle::<3>(json!({}));
     let [ten, one, other] = [1, 2, 3].map(|nth| servers.until_made(nth));
@@ -133,7 +133,7 @@ fn with_an_external_datastore_etcd_is_neither_asked_nor_changed() {
     tenant.create(&tenant.secret("datastore", json!({"endpoint": "postgres://db.example.com/rke2"})));
     let secret = json!({"name": "datastore", "namespace": tenant.namespace});
     let spec = json!({"replicas": 2, "serverConfig": {"externalDatastoreSecret": secret}});
-    let servers = tenant.prepare(NAME, pooled()).create(spec);
+    let servers = tenant.hosts().create(spec);
     servers.until("has two ready servers", |it| it["status"]["readyReplicas"] == 2 && shows(it, AVAILABLE));
     let first = servers.until_made(1);
     assert!(condition(&servers.get(), ETCD_HEALTHY).is_null());

@@ -69,7 +69,7 @@ fn a_machine_comes_with_a_clone_of_the_template_and_a_config_all_labelled_and_ow
 #[test]
 fn each_server_is_made_only_once_the_last_is_healthy_and_in_a_domain_of_its_own() {
     let tenant = Tenant::new();
-    let servers = tenant.prepare(NAME, pooled());
+    let servers = tenant.hosts();
     servers.sim.set_boot(Boot::Held);
     let servers = servers.create(json!({"replicas": 3}));
     for (made, domain) in [(1, "a"), (2, "b"), (3, "c")] {

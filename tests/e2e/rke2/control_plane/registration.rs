@@ -48,7 +48,7 @@ fn each_method_offers_its_own_kind_of_address_once_a_server_is_ready() {
 fn the_oldest_server_is_offered_first_and_a_deleting_one_not_at_all() {
     const ADDRESSES: [&str; 2] = ["198.51.100.9", "198.51.100.1"];
     let tenant = Tenant::new();
-    let servers = tenant.prepare(NAME, pooled());
+    let servers = tenant.hosts();
     servers.sim.plan_hosts(ADDRESSES.map(|address| host(&[("InternalIP", address)])));
     let (servers, [oldest]) = servers.settle(json!({"registrationMethod": "internal-only-ips"}));
 
