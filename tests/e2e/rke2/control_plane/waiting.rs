@@ -45,7 +45,8 @@ fn nothing_is_made_without_an_owner_while_paused_or_before_the_infrastructure_is
         tenant.assert_nothing_made();
         control_plane.assert_state(PAUSED);
 
-        let lacking = json!({"infrastructureReady": null, "initialization": null});
+        let lacking =
+            json!({"infrastructureReady": false, "initialization": {"infrastructureProvisioned": false}});
         cluster.report(lacking);
         tenant.settle();
         control_plane.annotate("cluster.x-k8s.io/paused", Value::Null);
