@@ -27,6 +27,7 @@ use super::{
     provider_kinds::ProviderKinds,
     spec::ControlPlane,
     status,
+    turns::Turns,
 };
 use crate::{
     admission,
@@ -50,6 +51,7 @@ pub(super) struct ControlPlanes {
     pub(super) provider_kinds: ProviderKinds,
     pub(super) remotes: Arc<Remotes>,
     pub(super) triggers: Arc<Triggers>,
+    pub(super) turns: Turns,
     watches: Arc<Watches>,
     memories: Mutex<HashMap<Key, Arc<tokio::sync::Mutex<Memory>>>>,
 }
@@ -156,6 +158,7 @@ impl ControlPlanes {
             provider_kinds: ProviderKinds::new(&hub.cluster, contract, group_changed),
             remotes: workload::remotes(&hub),
             watches: Watches::new(hub.clone(), triggers.queue.clone()),
+            turns: Turns::among(flags.concurrency),
             memories: Mutex::default(),
             hub: hub.clone(),
             flags,

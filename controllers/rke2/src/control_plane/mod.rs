@@ -24,6 +24,7 @@ mod provider_kinds;
 mod registration;
 mod spec;
 mod status;
+mod turns;
 mod upkeep;
 
 use clap::{Args, FromArgMatches};

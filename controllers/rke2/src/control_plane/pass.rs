@@ -7,7 +7,7 @@ use fleetwright_runtime::{
     client::ApiError,
     events::{Recorder, Subject},
     fight::Repairs,
-    runner::{Failure, Next},
+    runner::{Failure, Next, Priority},
     verdict::{self, Verdict},
 };
 use jiff::Timestamp;
@@ -22,6 +22,7 @@ use super::{
     plan::{Plan, Situation, Step, Wait},
     spec::ControlPlane,
     status::{self, Facts},
+    turns::{Place, Turn},
 };
 use crate::{
     capi::{self, Cluster},
@@ -38,6 +39,7 @@ pub(super) struct Memory {
     /// With the name of its Cluster.
     pub(super) workload: Option<(String, Workload)>,
     pub(super) has_authority: bool,
+    place: Option<Place>,
     pub(super) refused: Option<Refused>,
     /// The last step, and how often in a row it had to be taken.
     pub(super) repeated: Option<(Step, Repairs)>,
@@ -52,6 +54,7 @@ impl Memory {
             inputs,
             workload: None,
             has_authority: false,
+            place: None,
             refused: None,
             repeated: None,
             upkept: None,
@@ -69,6 +72,8 @@ pub(super) struct Pass<'a> {
     pub(super) cluster: Arc<Cluster>,
     pub(super) roster: Roster,
     certificates: Option<Verdict>,
+    /// To make keys. Every pass claims one that has come, so that none is kept unused.
+    turn: Option<Turn>,
     /// The first failure that did not end the pass.
     failure: Option<Failure>,
     next: Option<Duration>,
@@ -82,6 +87,7 @@ impl<'a> Pass<'a> {
             cluster: cluster.unwrap_or_default(),
             roster: all.cached_roster(&control_plane),
             certificates: None,
+            turn: Place::claim(&mut memory.place),
             failure: None,
             next: None,
             all,
@@ -178,7 +184,8 @@ impl<'a> Pass<'a> {
             && !cluster.is_initialized
             && self.roster.owned.is_empty()
             && self.roster.foreign.is_empty();
-        let secrets = self.secrets();
+        let _turn = is_new.then(|| self.take_turn()).transpose()?;
+        let (cluster, control_plane, secrets) = (&self.cluster, &self.control_plane, self.secrets());
         let ensured = async {
             secrets.ensure_authorities(control_plane.is_legacy(), is_new).await?;
             if !control_plane.has_external_datastore() && !control_plane.is_legacy() {
@@ -212,6 +219,17 @@ impl<'a> Pass<'a> {
             return Err(Wait::warning("ForeignMachine", message));
         }
         Ok(())
+    }
+
+    fn take_turn(&mut self) -> Result<Turn, Wait> {
+        if self.turn.is_none() && self.memory.place.is_none() {
+            let (queue, key) = (self.all.triggers.queue.clone(), self.key.clone());
+            match self.all.turns.ask(move || queue.add(&key, Priority::Fresh)) {
+                Ok(turn) => self.turn = Some(turn),
+                Err(place) => self.memory.place = Some(place),
+            }
+        }
+        self.turn.take().ok_or_else(|| Wait::routine("other new control planes get their keys first"))
     }
 
     pub(super) fn secrets(&self) -> Secrets<'_> {
