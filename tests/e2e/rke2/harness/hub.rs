@@ -50,7 +50,7 @@ impl Provider {
             ),
             Self::Bootstrap => (
                 cluster_object(BOOTSTRAP_API, "RKE2Config", "probe").with_spec(json!({})),
-                json!({"agentConfig": {"additionalUserData": {"config": "a: b", "data": {"a": "b"}}}}),
+                json!({"agentConfig": {"format": "ignition", "additionalUserData": {"config": "storage: ["}}}),
             ),
         }
     }
@@ -178,7 +178,7 @@ impl Hub {
             client.request("POST", &path, "application/json", object)
         };
         eventually("a fault is refused", || match rehearse(&valid.with_spec(fault.clone())) {
-            Err(error) if error.message.contains("denied") || error.code == 422 => Ok(()),
+            Err(error) if error.message.contains("denied") => Ok(()),
             other => Err(format!("{other:?}")),
         });
         let old = in_version(&valid, "v1alpha1").with(json!({"spec": null})).with_spec(match provider {
