@@ -92,7 +92,8 @@ controllers:
   # Waits until Cluster API's CRDs of Cluster and Machine exist. It serves the RKE2ControlPlanes in `watchNamespaces`.
   rke2-control-plane:
     enabled: true
-    # Act on CRDs that something else installed. Stop Cluster API Provider RKE2 and remove its webhooks first.
+    # Act on copies of our CRDs that lack our label. Those of Cluster API Provider RKE2 lack fields that we
+    # write, so have Helm adopt them instead: see docs/from-rke2-provider.md.
     takeOver: false
     concurrency: 20
     etcdCheckPeriod: 30s
