@@ -1,5 +1,7 @@
 //! What admission refuses, and what it warns of.
 
+use std::net::IpAddr;
+
 use serde_json::Value;
 
 use super::{
@@ -107,6 +109,28 @@ impl<'a> Check<'a> {
                 self.warn("registrationAddress", message);
             }
         }
+        let address = text(spec, "registrationAddress");
+        let is_ip = address.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+        if !(address.is_empty() || is_ip || is_subdomain(address.to_ascii_lowercase().trim_end_matches('.')))
+        {
+            let message =
+                format!("must be a host name or an IP address, with no scheme or port, not {address:?}");
+            self.refuse("registrationAddress", message);
+        }
+        for (name, value) in entries(&spec["remediationStrategy"]) {
+            if value.as_i64().is_some_and(i64::is_negative)
+                || value.as_str().is_some_and(|it| it.starts_with('-'))
+            {
+                self.refuse(
+                    &format!("remediationStrategy.{name}"),
+                    format!("must be 0 or more, not {value}"),
+                );
+            }
+        }
+        if !matches!(text(spec, "agentConfig.dataDir").trim_end_matches('/'), "" | "/var/lib/rancher/rke2") {
+            let message = "CAs and manifests are still written under /var/lib/rancher/rke2; copy them with preRKE2Commands";
+            self.warn("agentConfig.dataDir", message);
+        }
         let s3 = get(server, "etcd.backupConfig.s3");
         if s3.is_object() && s3["enforceSslVerify"] != true {
             let message = "the certificate of the S3 endpoint is not checked unless this is true";
@@ -143,7 +167,7 @@ impl<'a> Check<'a> {
         }
         match text(spec, "version") {
             "" => self.warn("version", "is not set, so Machines are not told which RKE2 release to install"),
-            version if names_a_release(version) => {}
+            version if names_a_release(version) && !version.contains(char::is_whitespace) => {}
             version => {
                 self.refuse(
                     "version",

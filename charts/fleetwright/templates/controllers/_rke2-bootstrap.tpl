@@ -33,7 +33,7 @@ roles:
         verbs: [get, list, watch]
       - apiGroups: [""]
         resources: [secrets]
-        verbs: [get, list, watch, create, patch]
+        verbs: [get, list, watch, create]
       # A cluster's first server holds one as a lock.
       - apiGroups: [""]
         resources: [configmaps]

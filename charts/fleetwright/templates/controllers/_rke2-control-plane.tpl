@@ -40,6 +40,10 @@ roles:
       - apiGroups: [""]
         resources: [secrets]
         verbs: [get, list, watch, create, patch]
+      # To try out a new server's bootstrap data before a rollout without surge deletes an old one.
+      - apiGroups: [""]
+        resources: [configmaps]
+        verbs: [get]
       - apiGroups: [""]
         resources: [events]
         verbs: [create, patch]

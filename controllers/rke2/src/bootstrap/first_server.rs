@@ -22,11 +22,11 @@ use super::{
 };
 use crate::{
     capi::{self, CLUSTER_NAME, Cluster, Meta, owner_reference},
+    kinds::LEGACY,
     userdata::{Data, File},
 };
 
 const LOCK_KEY: &str = "lock-information";
-const LEGACY: &str = "controlplane.cluster.x-k8s.io/legacy";
 
 enum Claim {
     Free,

@@ -11,6 +11,7 @@ mod first_server;
 mod objects;
 mod pass;
 mod references;
+mod rehearsal;
 mod render;
 mod status;
 
@@ -21,6 +22,8 @@ use fleetwright_runtime::{
     options::{Switch, concurrency},
 };
 use futures::FutureExt;
+pub(crate) use rehearsal::rehearse;
+pub(crate) use status::fault;
 
 /// Makes the bootstrap data of RKE2 nodes.
 pub const RKE2_BOOTSTRAP: Definition = Definition {
@@ -35,7 +38,7 @@ pub const RKE2_BOOTSTRAP: Definition = Definition {
 
 #[derive(Args, Clone, Copy)]
 #[group(id = "rke2-bootstrap")]
-struct Flags {
+pub(crate) struct Flags {
     /// How many RKE2Configs are worked on at once
     #[arg(
         id = "rke2-bootstrap-concurrency", long = "rke2-bootstrap-concurrency", value_name = "N", default_value = "20",

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::{
     controller::{Awaited, Configs},
     objects::Owner,
-    references::{self, Content, Found, Kind, Target},
+    references::{Content, Kind, Reach, Target},
     render::{self, Order, Start},
     status::{self, Stop},
 };
@@ -244,26 +244,10 @@ impl<'a> Pass<'a> {
     ) -> Result<Data, Stop> {
         let (spec, control_plane, home) =
             (&self.object["spec"], &control_plane["spec"], &self.meta.namespace);
-        let (is_server, mut found) = (node.owner.server.is_some(), Found::new(home));
-        for (field, target) in references::list(spec, control_plane, is_server, home) {
-            let refuse = |why: &str| Stop::Invalid(format!("{field} names {target}, {why}"));
-            let namespace = target.key.namespace();
-            if namespace != home && !self.shared.flags.cross_namespace_references {
-                return Err(refuse(
-                    "in another namespace, which --rke2-bootstrap-cross-namespace-references=false forbids; \
-                     copy it into this one",
-                ));
-            }
-            if !self.shared.hub.namespaces.contains(namespace) {
-                return Err(refuse("whose namespace is not in --watch-namespaces; copy it into this one"));
-            }
-            match self.read(&target.kind.resource(), &target.key).await {
-                Ok(Some(object)) => found.add(target, &object),
-                Ok(None) => return Err(refuse("which does not exist; create it")),
-                Err(ApiError::Invalid(rule)) => return Err(refuse(&format!("but {rule}"))),
-                Err(error) => return Err(error.into()),
-            }
-        }
+        let (is_server, reach) =
+            (node.owner.server.is_some(), Reach { hub: &self.shared.hub, flags: self.shared.flags, home });
+        let read = |resource, key| async move { self.read(&resource, &key).await };
+        let found = reach.gather(spec, control_plane, is_server, read).await?;
         let (version, cluster, found) = (render::version(&node.owner.version, spec), &*node.cluster, &found);
         render::data(&Order { is_server, start, token, version, spec, control_plane, cluster, found })
             .map_err(Stop::Invalid)

@@ -4,8 +4,14 @@ use std::{collections::HashMap, fmt};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use fleetwright_apply::json::{self, entries, items, text};
-use fleetwright_runtime::{Key, client::Resource};
+use fleetwright_runtime::{
+    Key,
+    client::{ApiError, Resource},
+    controller::Hub,
+};
 use serde_json::Value;
+
+use super::{Flags, status::Stop};
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(super) enum Kind {
@@ -84,6 +90,47 @@ pub(super) fn list(
         }
     }
     all
+}
+
+/// Where references may lead.
+pub(super) struct Reach<'a> {
+    pub(super) hub: &'a Hub,
+    pub(super) flags: Flags,
+    /// The namespace of the spec.
+    pub(super) home: &'a str,
+}
+
+impl Reach<'_> {
+    /// Reads all that one node needs.
+    pub(super) async fn gather<F: Future<Output = Result<Option<Value>, ApiError>>>(
+        &self,
+        spec: &Value,
+        control_plane: &Value,
+        is_server: bool,
+        read: impl Fn(Resource, Key) -> F,
+    ) -> Result<Found<'_>, Stop> {
+        let (home, mut found) = (self.home, Found::new(self.home));
+        for (field, target) in list(spec, control_plane, is_server, home) {
+            let refuse = |why: &str| Stop::Invalid(format!("{field} names {target}, {why}"));
+            let namespace = target.key.namespace();
+            if namespace != home && !self.flags.cross_namespace_references {
+                return Err(refuse(
+                    "in another namespace, which --rke2-bootstrap-cross-namespace-references=false forbids; \
+                     copy it into this one",
+                ));
+            }
+            if !self.hub.namespaces.contains(namespace) {
+                return Err(refuse("whose namespace is not in --watch-namespaces; copy it into this one"));
+            }
+            match read(target.kind.resource(), target.key.clone()).await {
+                Ok(Some(object)) => found.add(target, &object),
+                Ok(None) => return Err(refuse("which does not exist; create it")),
+                Err(ApiError::Invalid(rule)) => return Err(refuse(&format!("but {rule}"))),
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(found)
+    }
 }
 
 /// The values of one object. No error here quotes one.

@@ -70,6 +70,12 @@ pub(super) fn data_secret(config: &Value) -> Option<&str> {
     Some(text(&status["dataSecretName"])).filter(|name| is_created && !name.is_empty())
 }
 
+/// Why it cannot have data until somebody acts.
+pub(crate) fn fault(config: &Value) -> Option<&str> {
+    let old = items(&config["status"]["deprecated"]["v1beta1"]["conditions"]);
+    old.iter().find(|it| it["type"] == DATA && it["severity"] == "Warning").map(|it| text(&it["message"]))
+}
+
 /// Whether it has data, and its status says so.
 pub(super) fn is_settled(config: &Value) -> bool {
     data_secret(config).is_some()

@@ -30,7 +30,7 @@ use super::{
     turns::Turns,
 };
 use crate::{
-    admission,
+    admission, bootstrap,
     capi::{Cluster, Contract},
     inputs::Watches,
     kinds, workload,
@@ -39,11 +39,16 @@ use crate::{
 /// Discovery follows a CRD within moments, but no event says when.
 const DISCOVERY_LAG: Duration = Duration::from_secs(2);
 
-pub(super) struct Setup(pub(super) Flags);
+#[derive(Clone)]
+pub(super) struct Setup {
+    pub(super) flags: Flags,
+    pub(super) bootstrap: bootstrap::Flags,
+}
 
 pub(super) struct ControlPlanes {
     pub(super) hub: Arc<Hub>,
     pub(super) flags: Flags,
+    pub(super) bootstrap: bootstrap::Flags,
     pub(super) contract: Contract,
     pub(super) cache: Cache<Cached>,
     pub(super) clusters: Cache<Cluster>,
@@ -116,18 +121,18 @@ impl Controller for Setup {
 
     fn run<'a>(&'a self, context: &'a Context) -> BoxFuture<'a, ()> {
         let run = move |contract| async move {
-            let all = Arc::new(ControlPlanes::new(context.hub.clone(), self.0.clone(), contract));
+            let all = Arc::new(ControlPlanes::new(context.hub.clone(), self.clone(), contract));
             let needs = [all.cache.progress(), all.clusters.progress(), all.machines.progress()];
             context.start(&[&needs[..], &[all.remotes.progress()]].concat()).await;
             let queue = all.triggers.queue.clone();
-            context.run(all, queue, self.0.concurrency).await;
+            context.run(all, queue, self.flags.concurrency).await;
         };
         Contract::follow(context, run).boxed()
     }
 }
 
 impl ControlPlanes {
-    fn new(hub: Arc<Hub>, flags: Flags, contract: Contract) -> Self {
+    fn new(hub: Arc<Hub>, Setup { flags, bootstrap }: Setup, contract: Contract) -> Self {
         let triggers = Arc::new(Triggers {
             queue: Queue::new(RKE2_CONTROL_PLANE.name),
             interests: Links::default(),
@@ -162,6 +167,7 @@ impl ControlPlanes {
             memories: Mutex::default(),
             hub: hub.clone(),
             flags,
+            bootstrap,
             contract,
             triggers,
         }

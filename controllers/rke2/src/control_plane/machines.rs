@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{
     marks::applied_keys,
     names::{self, MACHINE_MANAGER},
-    spec::ControlPlane,
+    spec::{ControlPlane, names_datastore},
 };
 use crate::capi::{self, Contract, Machine};
 
@@ -98,6 +98,12 @@ impl Roster {
 
     pub(super) fn machines(&self) -> impl Iterator<Item = &Machine> {
         self.owned.iter().map(|owned| &owned.machine)
+    }
+
+    /// Whether its servers were made for an external datastore, if the oldest says.
+    pub(super) fn has_external_datastore(&self) -> Option<bool> {
+        let recorded = self.machines().next()?.meta.annotations.get(names::SERVER_CONFIG)?;
+        Some(names_datastore(&serde_json::from_str(recorded).ok()?))
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Machine> {

@@ -27,8 +27,11 @@ mod status;
 mod turns;
 mod upkeep;
 
-use clap::{Args, FromArgMatches};
-use fleetwright_runtime::{controller::Definition, manager::StartError};
+use clap::{ArgMatches, Args, FromArgMatches};
+use fleetwright_runtime::{
+    controller::{Built, Definition},
+    manager::StartError,
+};
 use futures::FutureExt;
 
 use self::{controller::Setup, flags::Flags};
@@ -41,8 +44,11 @@ pub const RKE2_CONTROL_PLANE: Definition = Definition {
     uses: crate::capi::CRDS,
     convert: Some(crate::admission::convert),
     flags: Flags::augment_args,
-    build: |flags, _| {
-        let flags = Flags::from_arg_matches(flags).map_err(|error| StartError::Flag(error.to_string()));
-        std::future::ready(flags.map(|flags| Box::new(Setup(flags)) as _)).boxed()
-    },
+    build: |flags, _| std::future::ready(build(flags)).boxed(),
 };
+
+fn build(flags: &ArgMatches) -> Built {
+    let misread = |error: clap::Error| StartError::Flag(error.to_string());
+    let bootstrap = FromArgMatches::from_arg_matches(flags).map_err(misread)?;
+    Ok(Box::new(Setup { flags: Flags::from_arg_matches(flags).map_err(misread)?, bootstrap }))
+}

@@ -4,7 +4,6 @@ pub(super) const FINALIZER: &str = "rke2.controlplane.cluster.x-k8s.io";
 pub(super) const MISSPELT_FINALIZER: &str = "rke2.controleplane.cluster.x-k8s.io";
 
 // On a control plane.
-pub(super) const LEGACY: &str = "controlplane.cluster.x-k8s.io/legacy";
 pub(super) const EXCLUDES_FROM_BALANCERS: &str = "rke2.controlplane.cluster.x-k8s.io/load-balancer-exclusion";
 pub(super) const REMEDIATION_IN_PROGRESS: &str = "controlplane.cluster.x-k8s.io/remediation-in-progress";
 pub(super) const CREATING: &str = "fleetwright.dev/creating";

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
+    time::Duration,
 };
 
 use fleetwright_apply::json::text;
@@ -26,11 +27,13 @@ use super::{
     spec::{Marks, marks_of},
 };
 use crate::{
+    bootstrap,
     capi::{self, Machine, Reference},
     kinds,
     workload::{Node, View, Workload},
 };
 
+const REHEARSAL_RETRY: Duration = Duration::from_secs(5);
 const NOT_ASKED: &str = "it has not answered yet";
 
 pub(super) struct Seen {
@@ -64,6 +67,7 @@ pub(super) struct Kept {
     digests: ConfigDigests,
     has_system_agent: bool,
     version: String,
+    fault: Option<String>,
 }
 
 impl Kept {
@@ -75,6 +79,7 @@ impl Kept {
             node_annotations: Deserialize::deserialize(&agent["nodeAnnotations"]).unwrap_or_default(),
             digests: outdated::config_digests(object["spec"].clone(), has_system_agent),
             version: text(&agent["version"]).to_owned(),
+            fault: bootstrap::fault(&object).map(str::to_owned),
             has_system_agent,
             marks,
         };
@@ -101,10 +106,7 @@ impl Pass<'_> {
                 Workload::open(&all.hub, &all.remotes, &kubeconfig, all.flags.etcd_check_period, wake);
             self.memory.workload = Some((name, workload));
         }
-        let authority = match self.control_plane.has_external_datastore() {
-            true => Ok(None),
-            false => self.secrets().etcd_authority().await,
-        };
+        let authority = if self.asks_etcd() { self.secrets().etcd_authority().await } else { Ok(None) };
         // After a failed read the last CA is still the best that there is. `prepare` reports the fault.
         match (authority, self.workload()) {
             (Ok(authority), Some(workload)) => {
@@ -197,7 +199,7 @@ impl Pass<'_> {
         let control_plane = &self.control_plane;
         let are_all_ready =
             !self.roster.owned.is_empty() && self.roster.machines().all(|it| it.is("Ready") == Some(true));
-        let situation = Situation {
+        let mut situation = Situation {
             replicas: control_plane.replicas(),
             surge: control_plane.surge(),
             is_initialized: control_plane.is_initialized()
@@ -208,14 +210,15 @@ impl Pass<'_> {
             nodes: view.iter().flat_map(|view| &view.nodes).map(|node| node.name.clone()).collect(),
             unreachable: sight.as_ref().err().cloned(),
             datastore: match view.and_then(|view| view.etcd.clone()) {
-                _ if control_plane.has_external_datastore() => Datastore::External,
+                _ if self.has_external_datastore() => Datastore::External,
+                _ if control_plane.is_legacy() => Datastore::Closed,
                 Some(Ok(etcd)) => Datastore::Open(etcd),
                 Some(Err(why)) => Datastore::Silent(why),
                 None if self.memory.has_authority => Datastore::Silent("etcd has not been asked yet".into()),
-                None if control_plane.is_legacy() => Datastore::Closed,
+
                 None => Datastore::Silent("etcd cannot be asked without its CA".into()),
             },
-            is_legacy: control_plane.is_legacy(),
+
             removal_wait: self.all.flags.member_removal_wait,
             retries: control_plane.retries(),
             remediation: control_plane.remediation(),
@@ -223,7 +226,22 @@ impl Pass<'_> {
             now: verdict::now(),
             halt,
         };
+        if situation.cannot_create.is_none() && situation.deletes_before_it_creates() {
+            situation.cannot_create = self.rehearse().await.err();
+        }
         Seen { situation, parts, template: template.ok() }
+    }
+
+    /// What a server's data is made from is read only now, and so is not watched.
+    async fn rehearse(&mut self) -> Result<(), Wait> {
+        let (spec, all) = (self.control_plane.config_spec(), self.all);
+        let rendered =
+            bootstrap::rehearse(&all.hub, all.bootstrap, &self.cluster, &spec, &self.control_plane.spec)
+                .await;
+        rendered.map_err(|why| {
+            self.wake_after(REHEARSAL_RETRY);
+            Wait::warning("FailedScaleUp", format!("a new server would get no bootstrap data: {why}"))
+        })
     }
 
     /// Adds the Nodes that a Machine or a member names but that lack the label, so that absent means gone.
@@ -287,6 +305,7 @@ impl Pass<'_> {
             failed: check.map(|check| check.since.unwrap_or(machine.meta.created)),
             replaces: annotations.get(names::REMEDIATION_FOR).and_then(|record| Remediation::parse(record)),
             node: self.node_of(machine, view.map(|view| &view.nodes[..])),
+            bootstrap_fault: parts.config.as_ref().and_then(|part| part.kept.fault.clone()),
             waits_at: machine.waits_at(),
             has_drain_hook: annotations.contains_key(names::DRAIN_HOOK),
             has_termination_hook: annotations.contains_key(names::TERMINATION_HOOK),

@@ -1,9 +1,12 @@
 //! Whether a Machine still matches its control plane. In doubt it does, since a mismatch replaces it.
 
 use fleetwright_apis::rke2::CONFIG_FIELDS;
-use fleetwright_apply::json::{self, entries, text};
+use fleetwright_apply::{
+    decode,
+    json::{self, entries, text},
+};
 use fleetwright_runtime::links::digest;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{names, spec::ControlPlane};
 use crate::capi::Machine;
@@ -15,6 +18,8 @@ const AGENT_FILES: [&str; 3] = [
     "/opt/system-agent-install.sh",
 ];
 const AGENT_COMMAND: &str = "sh /opt/system-agent-install.sh";
+
+const IGNORED_USER_DATA: [&str; 3] = ["ntp", "runcmd", "write_files"];
 
 /// One digest for each of [`CONFIG_FIELDS`].
 pub(super) type ConfigDigests = [u64; CONFIG_FIELDS.len()];
@@ -77,12 +82,21 @@ pub(super) fn config_digests(mut spec: Value, has_system_agent: bool) -> ConfigD
     if spec["agentConfig"]["format"] == "cloud-config" {
         json::set(&mut spec, &["agentConfig", "format"], &Value::Null);
     }
-    // Admission rewrites these as indented YAML, and has not always done so alike.
+    // The earlier provider's admission rewrote these, so its Machines hold another spelling than the manifest.
     let data = json::at_mut(&mut spec, &["agentConfig", "additionalUserData", "data"])
         .and_then(Value::as_object_mut);
-    for value in data.into_iter().flat_map(|data| data.values_mut()) {
-        if let Ok(parsed) = serde_saphyr::from_str::<Value>(text(value)) {
-            *value = parsed.to_string().into();
+    if let Some(data) = data {
+        data.retain(|key, _| !IGNORED_USER_DATA.contains(&key.as_str()));
+        for value in data.values_mut() {
+            if let Ok(documents) = decode::values(text(value)) {
+                *value = documents
+                    .into_iter()
+                    .filter(|it| *it != json!({}))
+                    .map(with_booleans)
+                    .collect::<Value>()
+                    .to_string()
+                    .into();
+            }
         }
     }
     if has_system_agent {
@@ -97,6 +111,19 @@ pub(super) fn config_digests(mut spec: Value, has_system_agent: bool) -> ConfigD
     CONFIG_FIELDS.map(|field| digest(essence(&spec[field]).to_string()))
 }
 
+/// That rewriting put quotes around the booleans of YAML 1.1.
+fn with_booleans(value: Value) -> Value {
+    match value {
+        Value::Object(map) => map.into_iter().map(|(key, value)| (key, with_booleans(value))).collect(),
+        Value::Array(items) => items.into_iter().map(with_booleans).collect(),
+        other => match text(&other).to_ascii_lowercase().as_str() {
+            "y" | "yes" | "on" => true.into(),
+            "n" | "no" | "off" => false.into(),
+            _ => other,
+        },
+    }
+}
+
 /// Maps whose keys are the user's, so that an empty value says something.
 const FREE_MAPS: [&str; 5] = ["nodeAnnotations", "extraEnv", "extraMounts", "rewrite", "data"];
 
@@ -106,7 +133,15 @@ fn essence(value: &Value) -> Value {
         Value::Object(_) => {
             let field = |(key, value): (&String, &Value)| {
                 let is_free = FREE_MAPS.contains(&key.as_str()) && entries(value).next().is_some();
-                (key.clone(), if is_free { value.clone() } else { essence(value) })
+                let kept = match key.as_str() {
+                    _ if is_free => value.clone(),
+                    // A mirror counts even if it is empty.
+                    "mirrors" => {
+                        essence(&entries(value).map(|(name, mirror)| json!([name, mirror])).collect())
+                    }
+                    _ => essence(value),
+                };
+                (key.clone(), kept)
             };
             entries(value).map(field).filter(|(_, value)| !value.is_null()).collect()
         }
@@ -123,8 +158,6 @@ fn essence(value: &Value) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -159,6 +192,15 @@ mod tests {
             (json!({"preRKE2Commands": ["a", "b"]}), json!({"preRKE2Commands": ["b", "a"]}), false, false),
             (data("[{name: a}]"), data("\n  - name: a\n"), false, true),
             (data("[{lock: false}]"), data("[{}]"), false, false),
+            (data("{lock: no, mode: 0644}"), data("{lock: 'no', mode: 420}"), false, true),
+            (data(""), data("{}"), false, true),
+            (
+                json!({"agentConfig": {"additionalUserData": {"data": {"runcmd": "[a]"}}}}),
+                json!({}),
+                false,
+                true,
+            ),
+            (json!({"privateRegistriesConfig": {"mirrors": {"a": {}}}}), json!({}), false, false),
             (agent.clone(), json!({}), true, true),
             (agent, json!({}), false, false),
         ] {

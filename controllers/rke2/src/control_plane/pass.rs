@@ -188,7 +188,7 @@ impl<'a> Pass<'a> {
         let (cluster, control_plane, secrets) = (&self.cluster, &self.control_plane, self.secrets());
         let ensured = async {
             secrets.ensure_authorities(control_plane.is_legacy(), is_new).await?;
-            if !control_plane.has_external_datastore() && !control_plane.is_legacy() {
+            if self.asks_etcd() {
                 // Fails if it has no key, without which etcd cannot be asked.
                 secrets.etcd_authority().await?;
             }
@@ -211,6 +211,11 @@ impl<'a> Pass<'a> {
                 "Cluster {name} has no host and port in spec.controlPlaneEndpoint"
             )));
         }
+        if self.has_external_datastore() != self.control_plane.has_external_datastore() {
+            let message = "a cluster cannot move between etcd and an external datastore; undo the change to \
+                           spec.serverConfig.externalDatastoreSecret";
+            return Err(Wait::warning("DatastoreChanged", message));
+        }
         if let Some(machine) = self.roster.foreign.first() {
             let message = format!(
                 "Machine {machine} is a server of this Cluster that belongs to something else, and none is adopted; \
@@ -219,6 +224,16 @@ impl<'a> Pass<'a> {
             return Err(Wait::warning("ForeignMachine", message));
         }
         Ok(())
+    }
+
+    /// As its servers run, whatever the spec has come to say.
+    pub(super) fn has_external_datastore(&self) -> bool {
+        self.roster.has_external_datastore().unwrap_or_else(|| self.control_plane.has_external_datastore())
+    }
+
+    /// A legacy cluster may have a Secret with an etcd CA, but not one that its etcd trusts.
+    pub(super) fn asks_etcd(&self) -> bool {
+        !self.has_external_datastore() && !self.control_plane.is_legacy()
     }
 
     fn take_turn(&mut self) -> Result<Turn, Wait> {

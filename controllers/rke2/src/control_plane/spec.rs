@@ -12,7 +12,10 @@ use super::{
     names,
     plan::{Remediation, Retries},
 };
-use crate::capi::{self, Meta, Reference};
+use crate::{
+    capi::{self, Meta, Reference},
+    kinds,
+};
 
 const MIN_HEALTHY_PERIOD: Duration = Duration::from_secs(3600);
 
@@ -70,11 +73,11 @@ impl ControlPlane {
     }
 
     pub(super) fn has_external_datastore(&self) -> bool {
-        !text(&self.spec["serverConfig"]["externalDatastoreSecret"]["name"]).is_empty()
+        names_datastore(&self.spec["serverConfig"])
     }
 
     pub(super) fn is_legacy(&self) -> bool {
-        self.annotation(names::LEGACY).is_some()
+        self.annotation(kinds::LEGACY).is_some()
     }
 
     pub(super) fn excludes_from_balancers(&self) -> bool {
@@ -114,6 +117,10 @@ impl ControlPlane {
         labels.insert(names::CONTROL_PLANE_NAME.to_owned(), label_value(&self.meta.name));
         [labels, annotations]
     }
+}
+
+pub(super) fn names_datastore(server_config: &Value) -> bool {
+    !text(&server_config["externalDatastoreSecret"]["name"]).is_empty()
 }
 
 pub(super) fn marks_of(metadata: &Value) -> Marks {

@@ -122,12 +122,7 @@ impl Facts<'_> {
         let situation = self.situation;
         let initialized = match situation.is_initialized {
             true => Verdict::new("Initialized", "True", "Initialized", ""),
-            false => Verdict::new(
-                "Initialized",
-                "False",
-                "NotInitialized",
-                "RKE2 has not started on the first server",
-            ),
+            false => Verdict::new("Initialized", "False", "NotInitialized", self.not_started()),
         };
         let deleting =
             self.deletion.clone().unwrap_or_else(|| Verdict::new(DELETING, "False", "NotDeleting", ""));
@@ -144,17 +139,17 @@ impl Facts<'_> {
         verdicts
     }
 
+    fn not_started(&self) -> String {
+        let fault = self.situation.bootstrap_fault().map(|wait| wait.message);
+        fault.unwrap_or_else(|| "RKE2 has not started on the first server".to_owned())
+    }
+
     fn available(&self) -> Verdict {
         let situation = self.situation;
         let is_up = |server| situation.agent_health(server).status == "True";
         let lack = match (&situation.unreachable, &situation.datastore) {
             _ if !situation.is_initialized => {
-                return Verdict::new(
-                    AVAILABLE,
-                    "False",
-                    "WaitingForRKE2Server",
-                    "RKE2 has not started on the first server",
-                );
+                return Verdict::new(AVAILABLE, "False", "WaitingForRKE2Server", self.not_started());
             }
             _ if situation.servers.is_empty() => "it has no Machine".to_owned(),
             (Some(why), _) => format!("the workload cluster cannot be read: {why}"),

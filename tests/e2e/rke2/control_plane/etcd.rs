@@ -149,6 +149,27 @@ fn with_an_external_datastore_etcd_is_neither_asked_nor_changed() {
 }
 
 #[test]
+fn a_server_that_dies_during_anothers_drain_leaves_first_and_etcd_survives() {
+    let tenant = Tenant::new();
+    let (servers, [_, leaving, dead]) = tenant.servers(json!({}));
+    servers.sim.hold_drain(true);
+    servers.machine(&leaving).annotate(DELETE_MACHINE, "");
+    tenant.settle();
+    servers.change(json!({"replicas": 1}));
+    eventually("it is deleted", || servers.machine(&leaving).get().is_terminating());
+    servers.sim.kill_host(&dead).unwrap();
+    servers.sim.hold_drain(false);
+    servers.until_message(
+        State("ScalingDown", "True", "ScalingDown"),
+        &format!("repair or delete Machine {dead}"),
+    );
+
+    servers.sim.fail_health_check(&dead).unwrap();
+    servers.until_settled(1);
+    servers.assert_etcd_was_spared();
+}
+
+#[test]
 fn a_legacy_control_plane_shrinks_without_the_authorities_of_etcd() {
     let tenant = Tenant::new();
     let (servers, [.., last]) = tenant.servers::<3>(json!({}));

@@ -66,6 +66,10 @@ fn etcd_takes_writes_from_the_first_server_through_an_upgrade_and_a_dead_server_
     assert_eq!(nodes(&tenant), names(&last));
     servers.assert_etcd_was_spared();
 
+    let secrets =
+        servers.sim.workload().unwrap().resource("v1", "Secret").within("kube-system").list().unwrap();
+    assert_eq!(names(&secrets), ["rke2-serving"], "no CA is copied into the cluster");
+
     servers.remove();
     eventually("nothing is left", || tenant.census() == [0; 3] && tenant.list("v1", "Secret").is_empty());
 }

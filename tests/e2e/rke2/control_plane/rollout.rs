@@ -15,6 +15,36 @@ fn without_surge_an_upgrade_keeps_two_or_three_servers() {
 }
 
 #[test]
+fn without_surge_no_server_goes_for_a_spec_that_its_successor_could_not_boot_from() {
+    let tenant = Tenant::new();
+    let (servers, [_, _]) = tenant.servers(surge(0));
+    servers.change(json!({"serverConfig": {"externalDatastoreSecret": {"name": "datastore"}}}));
+    servers.until_message(ROLLING_OUT, "cannot move between etcd and an external datastore");
+    servers.assert_state(State("EtcdClusterHealthy", "True", "Healthy"));
+
+    let file = json!({"path": "/etc/motd", "contentFrom": {"secret": {"name": "greeting", "key": "text"}}});
+    servers.change(json!({"serverConfig": {"externalDatastoreSecret": null}, "files": [file]}));
+    servers.until_message(ROLLING_OUT, "greeting");
+    tenant.settle();
+    servers.assert_none_deleted();
+
+    servers.sim.hold_drain(true);
+    tenant.create(&tenant.secret("greeting", json!({"text": "hello"})));
+    eventually("one goes", || servers.machines().iter().any(Manifest::is_terminating));
+}
+
+#[test]
+fn a_control_plane_says_why_its_first_server_gets_no_bootstrap_data() {
+    let tenant = Tenant::new();
+    let servers =
+        tenant.imagine(NAME).create(json!({"serverConfig": {"auditPolicySecret": {"name": "belated"}}}));
+    servers.until_message(State("Initialized", "False", "NotInitialized"), "belated");
+    servers.until_warning("belated");
+    tenant.create(&tenant.secret("belated", json!({"audit-policy.yaml": "kind: Policy"})));
+    servers.until_ready();
+}
+
+#[test]
 fn the_only_server_is_not_replaced_without_surge_and_the_status_says_why() {
     let tenant = Tenant::new();
     let (servers, [old]) = tenant.servers(surge(0));

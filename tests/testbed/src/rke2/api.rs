@@ -39,7 +39,19 @@ pub fn install_crds(hub: &ControlPlane, contract: Contract, real: Option<&Path>)
         let file = format!("{}/cluster.x-k8s.io_{plural}.yaml", contract.pick("v1.7.9", "v1.14.0"));
         match real.map(|folder| folder.join(file)).filter(|file| file.exists()) {
             Some(file) => hub.install_crds(&file)?,
-            None => hub.install_crd(&open_crd(contract.api_version(), kind, &plural, "Namespaced"))?,
+            None => {
+                let mut crd = open_crd(contract.api_version(), kind, &plural, "Namespaced");
+                // An upgrade may not drop a version that was stored.
+                if let (Contract::V1Beta2, Some(versions)) =
+                    (contract, crd["spec"]["versions"].as_array_mut())
+                {
+                    let mut old = versions[0].clone();
+                    (old["name"], old["served"], old["storage"]) =
+                        ("v1beta1".into(), false.into(), false.into());
+                    versions.push(old);
+                }
+                hub.install_crd(&crd)?;
+            }
         }
     }
     for kind in ["SimMachine", "SimMachineTemplate"] {

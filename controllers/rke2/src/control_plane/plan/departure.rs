@@ -20,20 +20,37 @@ impl Situation {
         waiting.filter_map(step).next()
     }
 
-    /// `None` if no Machine is being deleted. They leave one at a time, in the order of their deletion.
+    /// `None` if no Machine is being deleted. They leave one at a time in the order of their deletion,
+    /// except that one whom quorum holds lets the next pass, which may be the dead one that holds it.
     pub(super) fn before_termination(&self) -> Option<Plan> {
-        let leaving = self.servers.iter().filter(|server| !server.is_live());
-        let server = leaving.min_by_key(|server| (server.has_termination_hook, server.deleted))?;
+        let mut leaving = Vec::from_iter(self.servers.iter().filter(|server| !server.is_live()));
+        leaving.sort_by_key(|server| (server.has_termination_hook, server.deleted));
+        let server = leaving.iter().find(|server| !self.is_held(server)).or(leaving.first())?;
         let wait = |what: &str| Plan::wait(Wait::routine(format!("Machine {} {what}", server.name)));
         Some(match &server.foreign_hook {
             _ if !server.has_termination_hook => wait("is being deleted"),
+            _ if server.has_drain_hook && server.waits_at == Some(Hook::PreDrain) => {
+                wait("is drained once its Node can be taken out of load balancers")
+            }
             _ if server.waits_at != Some(Hook::PreTerminate) => wait("is being drained"),
             Some(hook) => wait(&format!("waits for the hook {hook}")),
             None => self.leave_etcd(server).unwrap_or_else(|why| {
-                let message = format!("Machine {} is deleted but kept running, because {why}", server.name);
+                let mut message =
+                    format!("Machine {} is deleted but kept running, because {why}", server.name);
+                for other in self.servers.iter().filter(|it| it.is_live() && self.unreachable.is_none()) {
+                    let Some(what) = self.ailment(other) else { continue };
+                    message += &format!("; repair or delete Machine {} ({what})", other.name);
+                }
                 Plan::wait(Wait::warning(UNHEALTHY, message))
             }),
         })
+    }
+
+    /// Whether it waits at our hook, and cannot go until something else has changed.
+    pub(super) fn is_held(&self, server: &Server) -> bool {
+        server.has_termination_hook
+            && server.waits_at == Some(Hook::PreTerminate)
+            && self.leave_etcd(server).is_err()
     }
 
     fn leave_etcd(&self, server: &Server) -> Result<Plan, String> {
@@ -43,7 +60,7 @@ impl Situation {
         if self.servers.len() == 1 {
             return release;
         }
-        let Some(etcd) = self.managed_etcd() else {
+        let Some(etcd) = self.open_etcd() else {
             // Where etcd cannot be asked, RKE2's word that the member is gone will do.
             if !annotation(names::MEMBER_REMOVED).is_empty() {
                 return release;
@@ -54,7 +71,10 @@ impl Situation {
                 Some(node) if annotation(names::REMOVE_MEMBER) != "true" => {
                     Ok(Plan::step(Step::AskForRemoval(node.clone())))
                 }
-                _ => Err("etcd needs its member until RKE2 has removed it".to_owned()),
+                _ => Ok(Plan::wait(Wait::routine(format!(
+                    "Machine {} is kept running until RKE2 has removed its member",
+                    server.name
+                )))),
             };
         };
         let Some(member) = etcd.members.iter().find(|member| server.runs(member)) else {
@@ -84,7 +104,7 @@ impl Situation {
 
     /// A member that has neither Machine nor Node, and that no Machine could still turn out to run.
     pub(super) fn orphan(&self) -> Option<Step> {
-        let etcd = self.managed_etcd().filter(|_| self.halt.is_none())?;
+        let etcd = self.open_etcd().filter(|_| self.halt.is_none())?;
         let nodeless = || self.servers.iter().filter(|server| server.node_name().is_none());
         if !nodeless().all(|server| server.waits_at == Some(Hook::PreTerminate)) {
             return None;

@@ -86,8 +86,9 @@ impl Situation {
             None => None,
         };
         let plan = departure.unwrap_or_else(|| match self.resize() {
-            Ok(step) => Plan { step, ..Plan::default() },
-            Err(wait) => Plan::wait(wait),
+            Ok(Some(step)) => Plan::step(step),
+            // That fault is the cause of whatever else is waited for.
+            idle => Plan { wait: self.bootstrap_fault().or(idle.err()), ..Plan::default() },
         });
         let deadline = plan.deadline.into_iter().chain(refusal.as_ref().and_then(|it| it.until)).min();
         Plan { refusal, deadline, ..plan }

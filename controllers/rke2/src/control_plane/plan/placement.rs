@@ -14,9 +14,11 @@ impl Situation {
     }
 
     pub(super) fn victim(&self) -> Option<&Server> {
-        let preferences: [fn(&Server) -> bool; 5] = [
+        let preferences: [fn(&Server) -> bool; 6] = [
             |server| server.is_outdated() && server.is_deleted_first,
             |server| server.is_deleted_first,
+            // While one that never booted is there, no other could go.
+            |server| server.is_outdated() && server.node_name().is_none(),
             Server::is_outdated,
             |server| !server.is_ready,
             |_| true,

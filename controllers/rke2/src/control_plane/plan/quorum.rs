@@ -43,7 +43,7 @@ impl Situation {
     pub(super) fn hand_over(&self, server: &Server) -> Result<Option<Step>, String> {
         let leads =
             |etcd: &&Etcd| etcd.members.iter().any(|it| Some(it.id) == etcd.leader && server.runs(it));
-        let Some(etcd) = self.managed_etcd().filter(leads) else { return Ok(None) };
+        let Some(etcd) = self.open_etcd().filter(leads) else { return Ok(None) };
         let others = self.servers.iter().filter(|other| other.name != server.name);
         let voters = others.filter_map(|other| {
             Some((other, etcd.members.iter().find(|it| other.runs(it) && self.is_dependable(it))?))
@@ -78,5 +78,7 @@ fn majority(members: impl Iterator<Item = bool>) -> Result<(), String> {
     if healthy >= quorum {
         return Ok(());
     }
-    Err(format!("etcd would be left with {healthy} healthy of {all} members, and needs {quorum}"))
+    Err(format!(
+        "etcd would be left with {healthy} healthy of {all} members, and needs {quorum} for a quorum"
+    ))
 }

@@ -123,7 +123,7 @@ impl Situation {
             let message = "it is the only server, and the cluster's data would go with it";
             return if holds_data { Err(refuse(server, IMPOSSIBLE, message)) } else { Ok(None) };
         }
-        if let Some(other) = self.servers.iter().find(|other| !other.is_live()) {
+        if let Some(other) = self.servers.iter().find(|other| !other.is_live() && !self.is_held(other)) {
             return Err(refuse(server, DEFERRED, format!("Machine {} is being deleted", other.name)));
         }
         if let Some(other) = self.servers.iter().find(|it| it.failed.is_none() && it.node_name().is_none()) {

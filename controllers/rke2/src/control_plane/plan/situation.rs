@@ -24,8 +24,7 @@ pub(crate) struct Situation {
     /// Why the workload cluster cannot be read.
     pub(crate) unreachable: Option<Arc<str>>,
     pub(crate) datastore: Datastore,
-    /// Whether etcd's membership and leader are left to RKE2.
-    pub(crate) is_legacy: bool,
+
     pub(crate) removal_wait: Duration,
     pub(crate) retries: Retries,
     /// The last remediation, until a Machine has replaced its victim.
@@ -49,7 +48,7 @@ pub(crate) struct Wait {
 pub(crate) enum Datastore {
     /// Not etcd, so there is no quorum to keep.
     External,
-    /// We hold no CA for it. A Ready Node then stands for a healthy member.
+    /// A legacy cluster's, whose CA we do not hold. A Ready Node then stands for a healthy member.
     #[default]
     Closed,
     /// No member has answered, and why.
@@ -73,6 +72,8 @@ pub(crate) struct Server {
     pub(crate) failed: Option<Timestamp>,
     /// The remediation that it was made for.
     pub(crate) replaces: Option<Remediation>,
+    /// Why its config cannot be rendered.
+    pub(crate) bootstrap_fault: Option<String>,
     pub(crate) node: NodeState,
     pub(crate) waits_at: Option<Hook>,
     pub(crate) has_drain_hook: bool,
@@ -137,10 +138,28 @@ impl Situation {
         self.servers.len() < self.replicas + if self.is_rolling() { self.surge } else { 0 }
     }
 
-    /// etcd, if its membership is ours to change and it has answered.
-    pub(super) fn managed_etcd(&self) -> Option<&Etcd> {
+    /// Whether a rollout's next change is to give up a server that is still to be replaced.
+    pub(crate) fn deletes_before_it_creates(&self) -> bool {
+        self.is_rolling()
+            && !self.wants_more()
+            && self.servers.len() == self.replicas
+            && self.servers.iter().all(Server::is_live)
+    }
+
+    pub(crate) fn bootstrap_fault(&self) -> Option<Wait> {
+        let live = self.servers.iter().filter(|server| server.is_live());
+        let (server, why) =
+            live.filter_map(|server| Some((server, server.bootstrap_fault.as_ref()?))).next()?;
+        Some(Wait::warning(
+            "NoBootstrapData",
+            format!("Machine {} gets no bootstrap data: {why}", server.name),
+        ))
+    }
+
+    /// etcd, if it has answered.
+    pub(super) fn open_etcd(&self) -> Option<&Etcd> {
         match &self.datastore {
-            Datastore::Open(etcd) if !self.is_legacy => Some(etcd),
+            Datastore::Open(etcd) => Some(etcd),
             _ => None,
         }
     }

@@ -176,7 +176,7 @@ fn a_machine_deleted_while_it_joins_is_held_until_no_stranger_could_be_its_membe
 #[test]
 fn a_legacy_cluster_is_left_to_rke2_but_keeps_the_second_of_two_members_until_it_is_removed() {
     let legacy = |names| {
-        let mut situation = Situation { is_legacy: true, datastore: Datastore::Closed, ..healthy(names) };
+        let mut situation = Situation { datastore: Datastore::Closed, ..healthy(names) };
         situation.delete(0);
         situation
     };
@@ -185,9 +185,35 @@ fn a_legacy_cluster_is_left_to_rke2_but_keeps_the_second_of_two_members_until_it
     let mut situation = legacy(&["a", "b"]);
     assert!(matches!(situation.plan().step, Some(Step::AskForRemoval(_))));
     situation.node(0).annotations.insert(names::REMOVE_MEMBER.into(), "true".into());
-    situation.assert_waits("until RKE2 has removed it");
+    situation.assert_waits("until RKE2 has removed");
     situation.node(0).annotations.insert(names::MEMBER_REMOVED.into(), "a-1".into());
     assert_eq!(situation.plan().step, terminate("a"));
+}
+
+#[test]
+fn a_dead_server_leaves_before_the_healthy_one_whose_deletion_it_holds_up() {
+    let mut situation = healthy(&["a", "b", "c"]);
+    situation.delete(1);
+    situation.kill(2);
+    assert!(matches!(situation.plan().step, Some(Step::Remediate(record)) if record.machine == "c"));
+    situation.servers[2].failed = None;
+    situation.assert_waits("repair or delete Machine c");
+
+    situation.now = at(2000);
+    situation.delete(2);
+    assert!(matches!(situation.plan().step, Some(Step::AskForRemoval(node)) if node.name == "c"));
+}
+
+#[test]
+fn a_rollout_that_is_corrected_first_drops_the_machine_that_never_booted() {
+    let mut situation = Situation { replicas: 3, ..healthy(&["a", "b", "c", "d"]) };
+    situation.etcd().members.pop();
+    (situation.servers[3].node, situation.servers[3].bootstrap_fault) =
+        (NodeState::Awaited, Some("no key".into()));
+    situation.servers[..3].iter_mut().for_each(|server| server.outdated.push("files"));
+    situation.assert_waits("Machine d gets no bootstrap data: no key");
+    situation.servers[3].outdated.push("files");
+    assert_eq!(situation.plan().step, Some(Step::Delete { machine: "d".into() }));
 }
 
 #[test]

@@ -208,6 +208,10 @@ impl World {
     /// Moves one host on by one stage of joining or leaving.
     fn advance(&mut self, position: usize) {
         let (has_quorum, is_first) = (self.has_quorum(), self.members.is_empty());
+        // etcd itself refuses RKE2 a removal that would stop it.
+        let mut without = Self { hosts: self.hosts.clone(), members: self.members.clone(), ..Self::new(0) };
+        without.members.retain(|member| member.id != self.hosts[position].id);
+        let can_spare = has_quorum && without.has_quorum();
         let (now, is_rke2_silent) = (self.orders.now, self.is_rke2_silent);
         let host = &mut self.hosts[position];
         let (id, name) = (host.id, host.machine.name.clone());
@@ -219,9 +223,7 @@ impl World {
                 Some(if host.machine.has_drain_hook { Hook::PreDrain } else { Hook::PreTerminate });
         }
         match (host.stage, member) {
-            (_, Some(_)) if is_asked && has_quorum && !is_rke2_silent => {
-                self.members.retain(|it| it.id != id)
-            }
+            (_, Some(_)) if is_asked && can_spare && !is_rke2_silent => self.members.retain(|it| it.id != id),
             _ if host.is_dead => _ = host.machine.failed.get_or_insert(now),
             _ if host.is_stalled => host.is_stalled = false,
             (Stage::Booting, _) if is_first || has_quorum => {
@@ -259,7 +261,7 @@ impl World {
         let position = self.rng.usize(..self.hosts.len().max(1));
         let is_sound = |host: &&Host| host.stage == Stage::Known && !host.is_dead && host.machine.is_live();
         let sound = self.hosts.iter().filter(is_sound).count();
-        let may_die = sound > self.hosts.len() / 2 + 1;
+        let may_die = self.margin() > 0 && sound > 1;
         self.log.push(format!("mishap {mishap} at {position}"));
         match (mishap, self.hosts.get_mut(position)) {
             (0, _) => self.orders.replicas = self.rng.usize(1..=5),
