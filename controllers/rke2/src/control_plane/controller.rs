@@ -27,6 +27,7 @@ use super::{
     provider_kinds::ProviderKinds,
     spec::ControlPlane,
     status,
+    templates::Templates,
     turns::Turns,
 };
 use crate::{
@@ -56,6 +57,7 @@ pub(super) struct ControlPlanes {
     pub(super) provider_kinds: ProviderKinds,
     pub(super) remotes: Arc<Remotes>,
     pub(super) triggers: Arc<Triggers>,
+    pub(super) templates: Templates,
     pub(super) turns: Turns,
     watches: Arc<Watches>,
     memories: Mutex<HashMap<Key, Arc<tokio::sync::Mutex<Memory>>>>,
@@ -64,7 +66,7 @@ pub(super) struct ControlPlanes {
 /// The part that watches call into.
 pub(super) struct Triggers {
     pub(super) queue: Queue,
-    /// From a control plane to its Cluster, and to the API group of its template.
+    /// From a control plane to its Cluster, its template, and that template's API group.
     interests: Links,
     /// From a Machine to its Cluster.
     membership: Links,
@@ -86,10 +88,19 @@ impl Cached {
         json::set(&mut object, &["metadata", "annotations", last_applied], &Value::Null);
         let (json, it) = (object.to_string().as_str().into(), ControlPlane::of(object));
         let cluster = Topic::of(it.meta.beside(it.cluster_name()));
-        let topics =
-            it.template().map(|template| Topic::of(template.group.as_str())).into_iter().chain([cluster]);
+        let topics = it
+            .template()
+            .into_iter()
+            .flat_map(|template| {
+                [Topic::of(template.group.as_str()), template_topic(&it.meta.beside(&template.name))]
+            })
+            .chain([cluster]);
         Some(Self { json, topics: topics.collect(), conditions: status::labels(&it.status) })
     }
+}
+
+fn template_topic(key: &Key) -> Topic {
+    Topic::of(("template", key))
 }
 
 impl Triggers {
@@ -139,7 +150,7 @@ impl ControlPlanes {
             membership: Links::default(),
             counts: ObjectCounts::new("RKE2ControlPlane"),
         });
-        let [on_own, on_cluster, on_machine, on_crd] = std::array::from_fn(|_| triggers.clone());
+        let [on_own, on_cluster, on_machine, on_crd, on_template] = std::array::from_fn(|_| triggers.clone());
         let resources = [kinds::control_planes(), contract.clusters(), contract.machines()];
         let [own, clusters, machines] = resources.each_ref().map(|resource| Source {
             cluster: &hub.cluster,
@@ -163,6 +174,9 @@ impl ControlPlanes {
             provider_kinds: ProviderKinds::new(&hub.cluster, contract, group_changed),
             remotes: workload::remotes(&hub),
             watches: Watches::new(hub.clone(), triggers.queue.clone()),
+            templates: Templates::new(hub.clone(), move |key| {
+                on_template.wake(template_topic(key), Cause::Watched)
+            }),
             turns: Turns::among(flags.concurrency),
             memories: Mutex::default(),
             hub: hub.clone(),

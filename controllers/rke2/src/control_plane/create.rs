@@ -3,9 +3,9 @@
 //! Their names are first recorded on the control plane. An attempt that is cut short is then finished,
 //! or cleared up, under the same names, and can never lead to two Machines.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use fleetwright_apply::json::{self, items, text};
+use fleetwright_apply::json::{self, text};
 use fleetwright_runtime::{
     Key,
     client::{ApiError, Resource, Write},
@@ -21,23 +21,15 @@ use super::{
     pass::Pass,
     plan::{Situation, Wait},
     spec::{MARK_FIELDS, marks_of},
+    templates::Template,
 };
 use crate::{
-    capi::{Contract, Meta, Reference, owner_reference},
+    capi::{Contract, Meta, owner_reference},
     kinds,
 };
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
-
-/// An infrastructure provider's template for a machine.
-pub(super) struct Template {
-    pub(super) resource: Arc<Resource>,
-    pub(super) key: Key,
-    /// The kind that is made from it.
-    product: Arc<Resource>,
-    kept: Value,
-}
 
 /// An attempt that failed. Each leaves a trail of objects made and deleted, so no change hurries the next
 /// unless it is one to the spec or the template.
@@ -57,69 +49,9 @@ struct Intent {
     name: String,
 }
 
-impl Template {
-    /// The merge patch that adds an owner, unless it has that one.
-    pub(super) fn with_owner(&self, owner: Value) -> Option<Value> {
-        let owners = items(&self.kept["owners"]);
-        if owners.iter().any(|it| it["uid"] == owner["uid"]) {
-            return None;
-        }
-        let is_predecessor = |it: &&Value| it["kind"] == owner["kind"] && it["name"] == owner["name"];
-        let owners = Vec::from_iter(owners.iter().filter(|it| !is_predecessor(it)).chain([&owner]));
-        Some(json!({"metadata": {"ownerReferences": owners, "resourceVersion": self.kept["version"]}}))
-    }
-}
-
 impl Pass<'_> {
-    pub(super) async fn template(&mut self) -> Result<Template, Wait> {
-        let reason = if self.roster.owned.is_empty() { "FailedInitialization" } else { "FailedScaleUp" };
-        let missing = |message: String| Wait::warning(reason, message);
-        let reference = (self.control_plane.template()).ok_or_else(|| {
-            missing("spec.machineTemplate.spec.infrastructureRef names no template".to_owned())
-        })?;
-        let what = format!("{} {}", reference.kind, reference.name);
-        match self.read_template(&reference).await {
-            Ok(found) => found.map_err(|why| missing(format!("no Machine can be made from {what}: {why}"))),
-            Err(error) => {
-                let message = format!("cannot read {what}: {error}");
-                self.fail(Failure::Transient(message.clone()));
-                Err(missing(message))
-            }
-        }
-    }
-
-    async fn read_template(
-        &self,
-        Reference { group, kind, name }: &Reference,
-    ) -> Result<Result<Template, String>, ApiError> {
-        let unserved = |kind: &str| {
-            Ok(Err(format!(
-                "no CRD with a Cluster API contract label serves {kind}.{group}; install its provider"
-            )))
-        };
-        let Some(product) = kind.strip_suffix("Template").filter(|it| !it.is_empty()) else {
-            return Ok(Err("it is not a template".to_owned()));
-        };
-        let Some(resource) = self.all.provider_kinds.resolve(group, kind).await? else {
-            return unserved(kind);
-        };
-        let Some(product) = self.all.provider_kinds.resolve(group, product).await? else {
-            return unserved(product);
-        };
-        let key = self.control_plane.meta.beside(name);
-        let keep = |it: Value| {
-            let meta = &it["metadata"];
-            json!({"template": it["spec"]["template"], "owners": meta["ownerReferences"], "version": meta["resourceVersion"]})
-        };
-        Ok(match self.memory.inputs.read(&resource, &key, keep).await? {
-            None => Err(format!("it does not exist in namespace {}; create it", key.namespace())),
-            Some(kept) if !kept["template"].is_object() => Err("it has no spec.template".to_owned()),
-            Some(kept) => Ok(Template { resource, key, product, kept }),
-        })
-    }
-
     fn orders(&self, template: &Template) -> u64 {
-        digest((self.control_plane.meta.generation, &template.kept["template"]))
+        digest((self.control_plane.meta.generation, template.body()))
     }
 
     pub(super) fn remember_refusal(&mut self, template: &Template, wait: Wait) {
@@ -179,6 +111,7 @@ impl Pass<'_> {
                 intent
             }
         };
+        self.memory.census.iter_mut().for_each(|names| names.extend([intent.machine.clone()]));
         if let Err((kind, error)) = self.make_all(template, &intent, domain).await {
             // Without a clear answer the Machine may yet appear, and would need the other two.
             if error.code().is_some_and(|code| code != 504) {
@@ -203,7 +136,7 @@ impl Pass<'_> {
         intent: &Intent,
         domain: Option<&str>,
     ) -> Result<(), (String, ApiError)> {
-        let mut infrastructure = template.kept["template"].clone();
+        let mut infrastructure: Value = serde_json::from_str(template.body()).unwrap_or_default();
         let mut metadata = self.metadata(&infrastructure["metadata"], &intent.name, false);
         metadata["annotations"][names::CLONED_FROM_NAME] = template.key.name().into();
         metadata["annotations"][names::CLONED_FROM_KIND] =

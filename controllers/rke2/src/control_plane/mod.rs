@@ -8,6 +8,7 @@
 //! the workload cluster and etcd answer at that moment.
 
 mod act;
+mod confirm;
 mod controller;
 mod create;
 mod deletion;
@@ -24,6 +25,7 @@ mod provider_kinds;
 mod registration;
 mod spec;
 mod status;
+mod templates;
 mod turns;
 mod upkeep;
 

@@ -9,7 +9,7 @@ use std::{
 use fleetwright_apply::json::text;
 use fleetwright_runtime::{
     Key,
-    client::{ApiError, Query, Resource},
+    client::{ApiError, Resource},
     runner::{Failure, Priority},
     verdict,
 };
@@ -17,18 +17,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    create::Template,
-    machines::{self, Roster},
     marks::applied_keys,
     names,
     outdated::{self, ConfigDigests, MadeFrom},
     pass::Pass,
     plan::{Datastore, NodeState, Remediation, Server, Situation, Wait},
     spec::{Marks, marks_of},
+    templates::Template,
 };
 use crate::{
     bootstrap,
-    capi::{self, Machine, Reference},
+    capi::{Machine, Reference},
     kinds,
     workload::{Node, View, Workload},
 };
@@ -145,34 +144,6 @@ impl Pass<'_> {
         };
         self.confirm_hub().await?;
         Ok(self.situate(sight, halt).await)
-    }
-
-    /// Reads the control plane and its Machines again, and fails if the caches have missed an order or a Machine.
-    pub(super) async fn confirm_hub(&mut self) -> Result<(), Failure> {
-        let (rest, contract, meta) =
-            (self.all.hub.cluster.rest(), self.all.contract, &self.control_plane.meta);
-        let name = self.control_plane.cluster_name();
-        let (own, clusters, machines) = (kinds::control_planes(), contract.clusters(), contract.machines());
-        let (cluster_key, mut listed) = (meta.beside(name), Vec::new());
-        let query = Query::all().labels(format!("{}={name}", capi::CLUSTER_NAME));
-        let list = rest.list(&machines, &meta.namespace, &query, |machine| {
-            listed.extend(machines::Cached::read(&machine));
-            Ok(())
-        });
-        let cluster =
-            async { if name.is_empty() { Ok(None) } else { rest.get(&clusters, &cluster_key).await } };
-        let (own, cluster, ()) = tokio::try_join!(rest.get(&own, &self.key), cluster, list)?;
-        let is_paused = cluster.as_ref().and_then(capi::Cluster::read).is_some_and(|it| it.is_paused);
-        let roster = Roster::of(&self.control_plane, &listed);
-        let uids = |roster: &Roster| Vec::from_iter(roster.machines().map(|it| it.meta.uid.clone()));
-        if is_paused
-            || own.is_none_or(|own| own.version() != meta.version.0)
-            || (uids(&roster), &roster.foreign) != (uids(&self.roster), &self.roster.foreign)
-        {
-            return Err(Failure::Stale);
-        }
-        self.roster = roster;
-        Ok(())
     }
 
     async fn situate(&mut self, sight: Sight, mut halt: Option<Wait>) -> Seen {

@@ -39,6 +39,8 @@ pub(super) struct Memory {
     /// With the name of its Cluster.
     pub(super) workload: Option<(String, Workload)>,
     pub(super) has_authority: bool,
+    /// The names of all Machines that it may have, whatever the cache says. `None` until they were listed.
+    pub(super) census: Option<Vec<String>>,
     place: Option<Place>,
     pub(super) refused: Option<Refused>,
     /// The last step, and how often in a row it had to be taken.
@@ -54,6 +56,7 @@ impl Memory {
             inputs,
             workload: None,
             has_authority: false,
+            census: None,
             place: None,
             refused: None,
             repeated: None,
@@ -120,6 +123,10 @@ impl<'a> Pass<'a> {
     async fn converge(&mut self) -> Result<(), Failure> {
         let unowned = self.missing_owner();
         if unowned.is_none() && !self.control_plane.meta.finalizers.iter().any(|it| it == names::FINALIZER) {
+            // No provider makes a Machine before it has added its finalizer.
+            if self.control_plane.meta.finalizers.is_empty() {
+                self.memory.census.get_or_insert_default();
+            }
             let finalizers =
                 [&self.control_plane.meta.finalizers[..], &[names::FINALIZER.to_owned()]].concat();
             self.patch_metadata(json!({"finalizers": finalizers})).await?;

@@ -14,6 +14,7 @@ use super::{
     observe::{Part, Seen},
     pass::{Pass, pace},
     plan::NodeState,
+    templates::Template,
 };
 use crate::{capi::owner_reference, workload::Node};
 
@@ -26,7 +27,7 @@ enum Chore {
     PartMarks(Resource, Key),
     /// With the position of its server.
     Node(usize, Node, Map<String, Value>),
-    TemplateOwner(Resource, Key, Value),
+    TemplateOwner(Template),
 }
 
 impl Pass<'_> {
@@ -42,7 +43,9 @@ impl Pass<'_> {
         }
         let machines = Vec::from_iter(self.roster.machines().map(|it| &it.meta.uid));
         let orders = digest((self.control_plane.meta.generation, machines));
-        if let Err(pause) = pace(&mut self.memory.upkept, orders) {
+        // Control planes that share a template race to own it, which is no fight.
+        let is_contestable = !matches!(chores[..], [Chore::TemplateOwner(_)]);
+        if let Some(pause) = is_contestable.then(|| pace(&mut self.memory.upkept, orders).err()).flatten() {
             let message = "the labels, annotations or timeouts of its Machines or Nodes do not stay as they are set; \
                            their managedFields name the other writer";
             self.tell(true, "Contested", message);
@@ -88,13 +91,8 @@ impl Pass<'_> {
                 }
             }
         }
-        if let Some(template) = &seen.template {
-            let cluster = owner_reference(&self.all.contract.clusters(), &self.cluster.meta, false);
-            let patch = template.with_owner(cluster);
-            chores.extend(
-                patch.map(|it| Chore::TemplateOwner((*template.resource).clone(), template.key.clone(), it)),
-            );
-        }
+        let unowned = seen.template.iter().filter(|template| !template.has_owner(&self.cluster.meta.uid));
+        chores.extend(unowned.cloned().map(Chore::TemplateOwner));
         chores
     }
 
@@ -130,9 +128,9 @@ impl Pass<'_> {
                     wanted.write(rest, &resource, &key, names::METADATA_MANAGER).await,
                 )
             }
-            Chore::TemplateOwner(resource, key, patch) => {
-                inputs.doubt(&resource, &key);
-                done(resource.kind(), &key, rest.patch(&resource, &key, &patch).await.map(Some))
+            Chore::TemplateOwner(template) => {
+                let cluster = owner_reference(&self.all.contract.clusters(), &self.cluster.meta, false);
+                done(template.resource.kind(), &template.key, template.add_owner(cluster).await.map(Some))
             }
             Chore::Node(at, node, annotations) => {
                 let result = self.patch_node(&node, json!({"annotations": annotations})).await;

@@ -129,18 +129,12 @@ pub fn in_version(manifest: &Value, version: &str) -> Value {
     manifest.with(json!({"apiVersion": format!("{group}/{version}")}))
 }
 
-pub fn owned_by(manifest: &Value, owner: &Value) -> Value {
-    with_owner(manifest, owner, json!({}))
-}
-
 pub fn controlled_by(manifest: &Value, owner: &Value) -> Value {
-    with_owner(manifest, owner, json!({"controller": true}))
-}
-
-fn with_owner(manifest: &Value, owner: &Value, more: Value) -> Value {
     let (api_version, kind) = (&owner["apiVersion"], &owner["kind"]);
     let added = json!({"apiVersion": api_version, "kind": kind, "name": owner.name(), "uid": owner.uid()});
-    let owners = [items(&manifest["metadata"]["ownerReferences"]), &[added.with(more)]].concat();
+    let owners =
+        [items(&manifest["metadata"]["ownerReferences"]), &[added.with(json!({"controller": true}))]]
+            .concat();
     manifest.with(json!({"metadata": {"ownerReferences": owners}}))
 }
 
