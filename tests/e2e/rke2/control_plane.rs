@@ -11,6 +11,7 @@ mod registration;
 mod remediation;
 mod rollout;
 mod silence;
+mod staleness;
 mod waiting;
 
 use fleetwright_testbed::rke2::{Boot, ClusterOptions, Event, HostPlan, Hosts};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::thread;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -19,6 +19,8 @@ struct State {
     mode: Mode,
     sockets: Vec<Weak<TcpStream>>,
     total: usize,
+    /// The resource whose watches are held back.
+    lagging: Option<&'static str>,
 }
 
 #[derive(Default)]
@@ -85,7 +87,13 @@ impl Proxy {
         self.switch(Mode::Frozen);
     }
 
+    /// Holds back only the watches of one resource, until [`Self::restore`]. They must be plain HTTP/1.1.
+    pub fn lag(&self, plural: &'static str) {
+        self.shared.lock().lagging = Some(plural);
+    }
+
     pub fn restore(&self) {
+        self.shared.lock().lagging = None;
         self.switch(Mode::Open);
     }
 
@@ -114,17 +122,31 @@ impl Shared {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn forward(&self, mut from: &TcpStream, mut to: &TcpStream) {
+    /// `watched` is the resource that the connection watches, which its two directions share.
+    fn forward(&self, mut from: &TcpStream, mut to: &TcpStream, watched: &OnceLock<String>) {
         let mut buffer = [0; 16 * 1024];
         loop {
             let length = from.read(&mut buffer).unwrap_or(0);
-            drop(self.changed.wait_while(self.lock(), |state| state.mode == Mode::Frozen));
+            let is_held = |state: &mut State| {
+                let lags = watched.get().is_some_and(|plural| state.lagging == Some(plural));
+                state.mode == Mode::Frozen || (lags && state.mode == Mode::Open)
+            };
+            drop(self.changed.wait_while(self.lock(), is_held));
+            if let Some(plural) = watched_resource(&buffer[..length]) {
+                let _ = watched.set(plural);
+            }
             if length == 0 || to.write_all(&buffer[..length]).is_err() {
                 let _ = to.shutdown(Shutdown::Both);
                 return;
             }
         }
     }
+}
+
+fn watched_resource(request: &[u8]) -> Option<String> {
+    let target = str::from_utf8(request.strip_prefix(b"GET ")?).ok()?.split(' ').next()?;
+    let (path, _) = target.split_once('?').filter(|(_, query)| query.contains("watch=true"))?;
+    path.rsplit('/').next().map(str::to_owned)
 }
 
 fn accept_connect(mut client: &TcpStream) -> io::Result<()> {
@@ -145,11 +167,12 @@ fn connect(
 ) -> io::Result<()> {
     let (client, server) = (Arc::new(client), Arc::new(TcpStream::connect(upstream)?));
     state.total += 1;
+    let watched = Arc::new(OnceLock::new());
     for (from, to) in [(client.clone(), server.clone()), (server, client)] {
         from.set_nodelay(true)?;
         state.sockets.push(Arc::downgrade(&from));
-        let shared = shared.clone();
-        thread::spawn(move || shared.forward(&from, &to));
+        let (shared, watched) = (shared.clone(), watched.clone());
+        thread::spawn(move || shared.forward(&from, &to, &watched));
     }
     Ok(())
 }

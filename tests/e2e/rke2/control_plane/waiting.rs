@@ -7,11 +7,11 @@ const NOT_PAUSED: State = State("Paused", "False", "NotPaused");
 
 impl Tenant {
     /// Creates the control plane of `cluster`, with the owner that core would give it.
-    fn adopt(&self, manifest: &Value, cluster: &Live) -> Live {
+    pub(super) fn adopt(&self, manifest: &Value, cluster: &Live) -> Live {
         self.create(&controlled_by(manifest, &cluster.get()))
     }
 
-    fn provisioned(&self, spec: Value) -> Live {
+    pub(super) fn provisioned(&self, spec: Value) -> Live {
         let cluster = self.create(&self.cluster(NAME).with_spec(spec));
         self.provision(&cluster);
         cluster

@@ -78,9 +78,9 @@ impl Situation {
             };
         };
         let Some(member) = etcd.members.iter().find(|member| server.runs(member)) else {
-            // A member that is cut off may not have heard of this one. Without a Node, it may be any stranger.
+            // Also if all are cut off, and so may not have heard of its member.
             if server.node_name().is_none() || etcd.members.iter().all(|member| member.trouble.is_some()) {
-                self.survives(server)?;
+                self.survives_strangers(etcd)?;
             }
             return release;
         };

@@ -18,12 +18,15 @@ impl Situation {
                 majority(stay.map(|it| is_ready(it) && stays_up(it)))
             }
             Datastore::Open(etcd) => {
-                // A server that has no Node yet may be the learner, and become a voter at any moment.
-                let may_vote = |member: &Member| !member.is_learner || server.node_name().is_none();
-                let stay = etcd.members.iter().filter(|member| !server.runs(member) && may_vote(member));
+                let stay = etcd.members.iter().filter(|member| !server.runs(member) && !member.is_learner);
                 majority(stay.map(|member| self.is_dependable(member)))
             }
         }
+    }
+
+    /// A server without a Node may run any member that has no Machine, and a learner may vote at any moment.
+    pub(super) fn survives_strangers(&self, etcd: &Etcd) -> Result<(), String> {
+        majority(etcd.members.iter().map(|member| self.is_dependable(member)))
     }
 
     /// Whether, by the Nodes, etcd would stop if `server` were switched off while it is still a member.

@@ -73,7 +73,10 @@ impl Situation {
             let blocks_replacement = awaited.is_some() && self.ailment(server).is_some();
             (!blocks_replacement, !server.is_remediated_first, server.node_name().is_some(), is_well)
         };
-        let server = self.servers.iter().filter(|it| it.is_live() && it.failed.is_some()).min_by_key(rank)?;
+        let failed = || self.servers.iter().filter(|it| it.is_live() && it.failed.is_some());
+        // The one that quorum cannot spare may become spare once another has gone.
+        let spare = failed().filter(|it| self.survives(it).is_ok()).min_by_key(rank);
+        let server = spare.or_else(|| failed().min_by_key(rank))?;
         let attempt = || {
             let record = self.next_record(server)?;
             // An ailing server keeps the replacement from being made, so it must not wait for it.

@@ -267,7 +267,11 @@ impl World {
             (0, _) => self.orders.replicas = self.rng.usize(1..=5),
             (1, _) => (self.revision, self.orders.surge) = (self.rng.u32(..3), self.rng.usize(..2)),
             (2, _) => self.is_cut_off = !self.is_cut_off,
-            (3, Some(host)) if may_die || host.stage == Stage::Booting => host.is_dead = true,
+            (3, Some(host))
+                if may_die || host.stage < Stage::Voting && sound > 0 || host.stage == Stage::Booting =>
+            {
+                host.is_dead = true
+            }
             (4, Some(host)) if may_die => (host.is_dead, host.node) = (true, None),
             (5, Some(host)) => host.is_stalled = host.stage == Stage::Known,
             (6, Some(host)) if may_die || (sound > 1 && host.stage < Stage::Known) => {
