@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use clap::{ArgMatches, Command};
+use clap::{ArgMatches, Command, FromArgMatches};
 use futures::future::BoxFuture;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use parking_lot::Mutex;
@@ -65,6 +65,11 @@ impl Definition {
         }
         crds
     }
+}
+
+/// The values of the flags that a controller has added.
+pub fn read_flags<T: FromArgMatches>(flags: &ArgMatches) -> Result<T, StartError> {
+    T::from_arg_matches(flags).map_err(|error| StartError::Flag(error.to_string()))
 }
 
 /// A configured controller.

@@ -32,11 +32,10 @@ mod subject;
 
 use std::{sync::Arc, time::Duration};
 
-use clap::{ArgMatches, Args, FromArgMatches};
+use clap::{ArgMatches, Args};
 use fleetwright_runtime::{
-    controller::{Built, Context, Controller, Definition},
+    controller::{Built, Context, Controller, Definition, read_flags},
     duration,
-    manager::StartError,
     options::{Switch, concurrency},
     verdict,
 };
@@ -75,7 +74,7 @@ struct Flags {
 }
 
 fn build(flags: &ArgMatches) -> Built {
-    Ok(Box::new(Flags::from_arg_matches(flags).map_err(|error| StartError::Flag(error.to_string()))?))
+    Ok(Box::new(read_flags::<Flags>(flags)?))
 }
 
 impl Controller for Flags {

@@ -26,9 +26,9 @@ mod version;
 
 use std::sync::Arc;
 
-use clap::{ArgMatches, Args, FromArgMatches};
+use clap::{ArgMatches, Args};
 use fleetwright_runtime::{
-    controller::{Built, Definition},
+    controller::{Built, Definition, read_flags},
     manager::StartError,
 };
 use futures::FutureExt;
@@ -47,6 +47,6 @@ pub const CAPI_PROVIDER: Definition = Definition {
 };
 
 fn build(flags: &ArgMatches) -> Built {
-    let flags = Flags::from_arg_matches(flags).map_err(|error| StartError::Flag(error.to_string()))?;
+    let flags = read_flags::<Flags>(flags)?;
     Ok(Box::new(Setup { releases: Arc::new(Releases::new(&flags).map_err(StartError::Flag)?), flags }))
 }

@@ -21,11 +21,8 @@ mod plan;
 mod quantity;
 mod writer;
 
-use clap::{ArgMatches, Args, FromArgMatches};
-use fleetwright_runtime::{
-    controller::{Built, Definition},
-    manager::StartError,
-};
+use clap::{ArgMatches, Args};
+use fleetwright_runtime::controller::{Built, Definition, read_flags};
 use futures::FutureExt;
 
 use crate::flags::Flags;
@@ -42,5 +39,5 @@ pub const CLUSTER_INFO: Definition = Definition {
 };
 
 fn build(flags: &ArgMatches) -> Built {
-    Ok(Box::new(Flags::from_arg_matches(flags).map_err(|error| StartError::Flag(error.to_string()))?))
+    Ok(Box::new(read_flags::<Flags>(flags)?))
 }

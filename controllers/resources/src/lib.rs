@@ -9,12 +9,8 @@ mod target_cluster;
 pub use garbage_collector::GARBAGE_COLLECTOR;
 pub use managed_resource::MANAGED_RESOURCE;
 
-use fleetwright_runtime::{client::Resource, manager::StartError};
+use fleetwright_runtime::{client::Resource, controller::read_flags};
 
 fn managed_resources() -> Resource {
     Resource::namespaced("resources.gardener.cloud/v1alpha1", "ManagedResource", "managedresources")
-}
-
-fn read_flags<T: clap::FromArgMatches>(flags: &clap::ArgMatches) -> Result<T, StartError> {
-    T::from_arg_matches(flags).map_err(|error| StartError::Flag(error.to_string()))
 }

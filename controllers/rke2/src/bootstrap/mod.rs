@@ -15,10 +15,9 @@ mod rehearsal;
 mod render;
 mod status;
 
-use clap::{ArgMatches, Args, FromArgMatches};
+use clap::{ArgMatches, Args};
 use fleetwright_runtime::{
-    controller::{Built, Definition},
-    manager::StartError,
+    controller::{Built, Definition, read_flags},
     options::{Switch, concurrency},
 };
 use futures::FutureExt;
@@ -52,6 +51,6 @@ pub(crate) struct Flags {
 }
 
 fn build(flags: &ArgMatches) -> Built {
-    let flags = Flags::from_arg_matches(flags).map_err(|error| StartError::Flag(error.to_string()))?;
+    let flags = read_flags::<Flags>(flags)?;
     Ok(Box::new(controller::Setup { flags }))
 }

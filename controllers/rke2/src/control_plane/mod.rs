@@ -29,11 +29,8 @@ mod templates;
 mod turns;
 mod upkeep;
 
-use clap::{ArgMatches, Args, FromArgMatches};
-use fleetwright_runtime::{
-    controller::{Built, Definition},
-    manager::StartError,
-};
+use clap::{ArgMatches, Args};
+use fleetwright_runtime::controller::{Built, Definition, read_flags};
 use futures::FutureExt;
 
 use self::{controller::Setup, flags::Flags};
@@ -50,7 +47,5 @@ pub const RKE2_CONTROL_PLANE: Definition = Definition {
 };
 
 fn build(flags: &ArgMatches) -> Built {
-    let misread = |error: clap::Error| StartError::Flag(error.to_string());
-    let bootstrap = FromArgMatches::from_arg_matches(flags).map_err(misread)?;
-    Ok(Box::new(Setup { flags: Flags::from_arg_matches(flags).map_err(misread)?, bootstrap }))
+    Ok(Box::new(Setup { flags: read_flags(flags)?, bootstrap: read_flags(flags)? }))
 }

@@ -23,6 +23,7 @@ fn a_cache_that_has_missed_a_machine_leads_to_no_second_one() {
     tenant.restart(Provider::ControlPlane, &[&format!("--kubeconfig={}", kubeconfig.display())]);
 
     tenant.supply_authorities(NAME);
+    tenant.create(&tenant.machine_template(NAME));
     let cluster = tenant.provisioned(json!({}));
     let begun = json!({"annotations": {"cluster.x-k8s.io/paused": ""}, "finalizers": ["rke2.controlplane.cluster.x-k8s.io"]});
     let control_plane = tenant.adopt(&tenant.control_plane(NAME).with(json!({"metadata": begun})), &cluster);
