@@ -105,9 +105,7 @@ fn template_topic(key: &Key) -> Topic {
 
 impl Triggers {
     fn wake(&self, topic: Topic, cause: Cause) {
-        if cause != Cause::Written {
-            self.interests.get(topic).iter().for_each(|key| self.queue.add(key, cause.into()));
-        }
+        self.interests.get(topic).iter().for_each(|key| self.queue.add(key, cause.into()));
     }
 
     fn control_plane_changed(&self, &Update { key, before, after, cause }: &Update<'_, Cached>) {
@@ -121,6 +119,7 @@ impl Triggers {
     fn machine_changed(&self, &Update { key, before, after, cause }: &Update<'_, machines::Cached>) {
         let topic = |machine: &machines::Cached| Topic::of(Key::new(key.namespace(), &machine.cluster));
         self.membership.set(key, after.map(topic));
+        // Also after a write of ours, whose answer may be the first that the cache hears of one of core's.
         before.into_iter().chain(after).for_each(|machine| self.wake(topic(machine), cause));
     }
 }

@@ -170,12 +170,13 @@ impl Pass<'_> {
         let control_plane = &self.control_plane;
         let are_all_ready =
             !self.roster.owned.is_empty() && self.roster.machines().all(|it| it.is("Ready") == Some(true));
+        // Before any server has booted, what answers at the endpoint is some earlier cluster.
+        let is_serving = view.is_some_and(|it| it.is_serving)
+            && self.roster.machines().any(|it| !it.data_secret.is_empty());
         let mut situation = Situation {
             replicas: control_plane.replicas(),
             surge: control_plane.surge(),
-            is_initialized: control_plane.is_initialized()
-                || are_all_ready
-                || view.is_some_and(|it| it.is_serving),
+            is_initialized: control_plane.is_initialized() || are_all_ready || is_serving,
             domains: self.cluster.domains.clone(),
             servers: servers.collect(),
             nodes: view.iter().flat_map(|view| &view.nodes).map(|node| node.name.clone()).collect(),

@@ -46,8 +46,17 @@ fn a_cache_that_has_missed_a_machine_leads_to_no_second_one() {
     // Nor does a Machine that it makes itself depend on the watch.
     let neighbour = tenant.neighbour();
     neighbour.supply_authorities(NAME);
-    neighbour.by_hand(NAME).control_plane.until("has its Machine", |it| it["status"]["replicas"] == 1);
+    let other = neighbour.by_hand(NAME).control_plane;
+    other.until("has its Machine", |it| it["status"]["replicas"] == 1);
     assert_eq!(neighbour.census(), [1; 3]);
+
+    // What it learns from the answer to a write of its own is acted on, although the watch will call it old.
+    let ready = json!({"type": "Ready", "status": "True", "reason": "Ready", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+    let machines =
+        tenant.client().resource(tenant.contract.api_version(), "Machine").within(&neighbour.namespace);
+    machines.patch_status(neighbour.until_one_machine().name(), &json!({"conditions": [ready]})).unwrap();
+    other.edit(json!({"spec": {"version": NEXT_VERSION}}));
+    other.until("sees it Ready", |it| it["status"]["readyReplicas"] == 1);
 
     network.restore();
     control_plane.until("has its Machine", |it| it["status"]["replicas"] == 1);
