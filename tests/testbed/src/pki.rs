@@ -26,21 +26,26 @@ pub struct Issued {
 }
 
 impl Issued {
+    /// For a server that shows this certificate, and asks for none.
+    pub(crate) fn server_config(&self) -> Result<ServerConfig> {
+        let chain = CertificateDer::pem_slice_iter(self.certificate.as_bytes()).collect::<Result<_, _>>()?;
+        Ok(ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(chain, PrivateKeyDer::from_pem_slice(self.key.as_bytes())?)?)
+    }
+
     /// Serves this certificate, in memory, to a client that expects `host` and trusts the PEM `authorities`.
     pub fn handshake(&self, host: &str, authorities: &str) -> Result<()> {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let parse = |pem: &str| CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>();
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(parse(authorities)?);
-        let client = ClientConfig::builder_with_provider(provider.clone())
+        let client = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .with_root_certificates(roots)
             .with_no_client_auth();
-        let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes())?;
-        let server = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(parse(&self.certificate)?, key)?;
+        let server = self.server_config()?;
         let mut sender =
             Connection::from(ClientConnection::new(Arc::new(client), host.to_owned().try_into()?)?);
         let mut receiver = Connection::from(ServerConnection::new(Arc::new(server))?);

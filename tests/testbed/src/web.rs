@@ -9,7 +9,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use anyhow::Result;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::Value;
 
@@ -132,13 +131,7 @@ impl WebServer {
     /// Its certificate is for loopback and for `*.example.test`.
     pub fn start(authority: &Authority) -> Result<Self> {
         let serving = authority.issue_server_for(&["localhost", "127.0.0.1", "*.example.test"])?;
-        let tls = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(
-                vec![CertificateDer::from_pem_slice(serving.certificate.as_bytes())?],
-                PrivateKeyDer::from_pem_slice(serving.key.as_bytes())?,
-            )?;
+        let tls = serving.server_config()?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let shared = Arc::new(Shared { tls: tls.into(), state: Mutex::default() });
         let server = Self { address: listener.local_addr()?, shared: shared.clone() };
