@@ -108,11 +108,7 @@ impl Pass<'_> {
         let authority = if self.asks_etcd() { self.secrets().etcd_authority().await } else { Ok(None) };
         // After a failed read the last CA is still the best that there is. `prepare` reports the fault.
         match (authority, self.workload()) {
-            (Ok(authority), Some(workload)) => {
-                let has_authority = authority.is_some();
-                workload.use_authority(authority);
-                self.memory.has_authority = has_authority;
-            }
+            (Ok(authority), Some(workload)) => workload.use_authority(authority),
             (Err(fault), _) if fault.is_transient => self.fail(Failure::Transient(fault.message)),
             _ => {}
         }
@@ -127,7 +123,9 @@ impl Pass<'_> {
         let sight = self.workload().map(Workload::view);
         let is_pending = match &sight {
             Some(None) => true,
-            Some(Some(Ok(view))) => self.memory.has_authority && view.etcd.is_none(),
+            Some(Some(Ok(view))) => {
+                self.workload().is_some_and(Workload::has_authority) && view.etcd.is_none()
+            }
             _ => false,
         };
         if is_pending && self.control_plane.is_initialized() && self.control_plane.meta.deleted.is_none() {
@@ -186,11 +184,11 @@ impl Pass<'_> {
                 _ if control_plane.is_legacy() => Datastore::Closed,
                 Some(Ok(etcd)) => Datastore::Open(etcd),
                 Some(Err(why)) => Datastore::Silent(why),
-                None if self.memory.has_authority => Datastore::Silent("etcd has not been asked yet".into()),
-
+                None if self.workload().is_some_and(Workload::has_authority) => {
+                    Datastore::Silent("etcd has not been asked yet".into())
+                }
                 None => Datastore::Silent("etcd cannot be asked without its CA".into()),
             },
-
             removal_wait: self.all.flags.member_removal_wait,
             retries: control_plane.retries(),
             remediation: control_plane.remediation(),

@@ -38,7 +38,6 @@ pub(super) struct Memory {
     pub(super) inputs: Inputs,
     /// With the name of its Cluster.
     pub(super) workload: Option<(String, Workload)>,
-    pub(super) has_authority: bool,
     /// The names of all Machines that it may have, whatever the cache says. `None` until they were listed.
     pub(super) census: Option<Vec<String>>,
     place: Option<Place>,
@@ -55,7 +54,6 @@ impl Memory {
             uid,
             inputs,
             workload: None,
-            has_authority: false,
             census: None,
             place: None,
             refused: None,

@@ -117,6 +117,10 @@ impl Workload {
         }
     }
 
+    pub(crate) fn has_authority(&self) -> bool {
+        self.shared.state.lock().authority.is_some()
+    }
+
     /// The latest, with no request. `None` while the first attempt to connect and list has not ended.
     pub(crate) fn view(&self) -> Option<Result<Arc<View>, Arc<str>>> {
         Some(self.shared.state.lock().view()?.map(Arc::new))
