@@ -40,6 +40,7 @@ which the Deployment mounts at /etc/fleetwright/<flag>; the flag is the path of 
   {{- $settings := get $values.controllers $name }}
   {{- if $settings.takeOver }}{{ $takeOver = append $takeOver $name }}{{ end }}
   {{- range $key, $value := omit $settings "enabled" "takeOver" "rbac" }}
+    {{- if and $value (has $key ($controller.json | default list)) }}{{ $value = toJson $value }}{{ end }}
     {{- $_ := set $flags (printf "%s-%s" $name (kebabcase $key)) $value }}
   {{- end }}
   {{- range $owner, $keys := $controller.borrows }}
