@@ -6,6 +6,7 @@ mod capi_provider;
 mod chart;
 mod cluster_info;
 mod conversion;
+mod extras;
 mod garbage_collector;
 mod managed_resource;
 mod manager;

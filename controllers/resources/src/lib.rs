@@ -5,6 +5,7 @@
 mod garbage_collector;
 mod managed_resource;
 mod target_cluster;
+mod webhooks;
 
 pub use garbage_collector::GARBAGE_COLLECTOR;
 pub use managed_resource::MANAGED_RESOURCE;

@@ -21,20 +21,29 @@ pub(crate) struct TargetFlags {
     managed_resource_target_namespaces: Vec<String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct TargetCluster {
     pub(crate) cluster: Cluster,
     pub(crate) namespaces: Namespaces,
+    /// `None` for the hub.
+    pub(crate) kubeconfig: Option<PathBuf>,
+}
+
+impl TargetCluster {
+    pub(crate) fn is_separate(&self) -> bool {
+        self.kubeconfig.is_some()
+    }
 }
 
 impl TargetFlags {
     pub(crate) async fn connect(&self, hub: &Hub) -> Result<TargetCluster, StartError> {
         let limit = Namespaces::only(&self.managed_resource_target_namespaces);
-        Ok(match &self.managed_resource_target_kubeconfig {
-            Some(kubeconfig) => TargetCluster { cluster: hub.connect(kubeconfig).await?, namespaces: limit },
-            None => TargetCluster {
-                cluster: hub.cluster.clone(),
-                namespaces: if limit == Namespaces::all() { hub.namespaces.clone() } else { limit },
-            },
-        })
+        let kubeconfig = self.managed_resource_target_kubeconfig.clone();
+        let (cluster, namespaces) = match &kubeconfig {
+            Some(kubeconfig) => (hub.connect(kubeconfig).await?, limit),
+            None if limit == Namespaces::all() => (hub.cluster.clone(), hub.namespaces.clone()),
+            None => (hub.cluster.clone(), limit),
+        };
+        Ok(TargetCluster { cluster, namespaces, kubeconfig })
     }
 }

@@ -72,8 +72,18 @@ impl Site {
 
     /// Merges chart values.
     pub fn values(mut self, values: Value) -> Self {
-        self.values = self.values.with(values);
+        self.merge_values(values);
         self
+    }
+
+    /// The same in place, for the manager's next start.
+    pub fn merge_values(&mut self, values: Value) {
+        self.values = self.values.with(values);
+    }
+
+    /// Adds a flag to those that the chart renders.
+    pub fn add_flag(&mut self, flag: String) {
+        self.flags.push(flag);
     }
 
     /// Merges chart values under `controllers.managed-resource`.
@@ -123,6 +133,10 @@ impl Site {
         self.manager.as_ref().expect("the manager has been started")
     }
 
+    pub fn release_name(&self) -> &str {
+        &self.name
+    }
+
     /// Starts the manager with the present values, and waits only until it is ready.
     pub fn launch(&mut self) {
         let release = Release::install(self.cluster, &self.namespace, &self.name, &self.values, |rule| {
@@ -156,6 +170,13 @@ impl Site {
         let manager = self.manager.as_mut().unwrap();
         manager.signal(Signal::SIGKILL).unwrap();
         manager.wait().unwrap();
+    }
+
+    /// Ends the manager if there is one that runs, and never panics.
+    pub fn halt(&mut self) {
+        if let Some(manager) = &mut self.manager {
+            let _ = manager.signal(Signal::SIGKILL).and_then(|()| manager.wait());
+        }
     }
 
     pub fn restart(&mut self) {

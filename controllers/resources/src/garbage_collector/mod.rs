@@ -103,7 +103,7 @@ impl Reconciler for Collector {
 impl Collector {
     /// By namespace.
     async fn find_garbage(&self) -> Result<BTreeMap<String, Vec<Candidate>>, ApiError> {
-        let TargetCluster { cluster, namespaces } = &self.target;
+        let TargetCluster { cluster, namespaces, .. } = &self.target;
         let query = Query::all().labels(format!("{}=true", names::COLLECTABLE)).metadata_only();
         let mut candidates = Vec::new();
         for scope in namespaces.scopes() {

@@ -1,0 +1,3 @@
+//! The rest of the `resources.gardener.cloud` API: tokens, network policies and admission webhooks.
+
+mod harness;
