@@ -30,6 +30,17 @@ pub(crate) fn find(wanted: &Value, live: &Value, our_managers: &[&str]) -> Resul
     worst(body.map(|field| compare(&wanted[field], &live[field], &owners.field(field))).chain(metadata))
 }
 
+/// Doubts a count that somebody else has set to the manifest's own. Scaling bypasses the webhooks of a
+/// workload, which may make another count of that manifest.
+pub(crate) fn rescaled(manifest: &Value, live: &Value, our_managers: &[&str]) -> Option<Doubt> {
+    let wanted = &manifest["spec"]["replicas"];
+    if wanted.is_null() || *wanted != live["spec"]["replicas"] {
+        return None;
+    }
+    let rival = Owners::of(live, our_managers)?.field("spec").field("replicas").rival()?;
+    Some(Doubt { rival: Some(rival.to_owned()) })
+}
+
 fn fields<'a>(wanted: &'a Value, live: &'a Value) -> impl Iterator<Item = &'a String> {
     let only_live = json::entries(live).filter(|(field, _)| wanted.get(field).is_none());
     json::entries(wanted).chain(only_live).map(|(field, _)| field)

@@ -11,7 +11,7 @@ mod workload;
 use std::collections::BTreeMap;
 
 pub use pointer::{Pointer, PointerError};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::json;
 
@@ -54,6 +54,15 @@ pub struct Rules<'a> {
     pub scaled: Scaled,
     /// More fields that stay live.
     pub ignored: &'a [Pointer],
+}
+
+impl Rules<'_> {
+    /// Whether `spec.replicas` stays live.
+    pub(crate) fn keep_replicas(&self) -> bool {
+        let [mut merged, live] = [0, 1].map(|replicas| json!({"spec": {"replicas": replicas}}));
+        self.ignored.iter().for_each(|pointer| pointer.keep(&mut merged, &live));
+        self.scaled.replicas || merged == live
+    }
 }
 
 impl KeyRules<'_> {

@@ -265,7 +265,9 @@ impl Job<'_> {
     }
 
     async fn update(&mut self, current: &Current, live: &Value) -> Result<Applied, Setback> {
-        let (mut merged, autoscaled) = self.merge(live).await?;
+        let rescaled = drift::rescaled(&self.manifest, live, self.target.marks.our_managers)
+            .filter(|_| !self.policy.rules.keep_replicas());
+        let (mut merged, autoscaled) = self.merge(live, rescaled.is_some()).await?;
         // No rule may exempt our marks: without them the object is neither watched nor known to be ours.
         let marks = &self.target.marks;
         for mark in
@@ -277,6 +279,7 @@ impl Job<'_> {
         let mut applied = Applied::Updated;
         if !self.policy.always_update {
             let doubt = drift::find(&merged, live, self.target.marks.our_managers).err();
+            let doubt = doubt.or(rescaled.filter(|_| !autoscaled.replicas));
             // The count may be our own from before an autoscaler came and went.
             let is_marked = annotation(live, self.target.marks.owner_annotation) == self.policy.owner;
             let explained = doubt.is_none()
@@ -307,7 +310,7 @@ impl Job<'_> {
     }
 
     /// Autoscalers are looked for only if one would make a difference.
-    async fn merge(&self, live: &Value) -> Result<(Value, Scaled), ApiError> {
+    async fn merge(&self, live: &Value, is_rescaled: bool) -> Result<(Value, Scaled), ApiError> {
         let (object, rules) = (self.object.reference(), self.policy.rules);
         let with = |scaled| {
             merge::merge(
@@ -323,7 +326,7 @@ impl Job<'_> {
             return Ok((plain, Scaled::default()));
         }
         let disputed = Scaled {
-            replicas: with(Scaled { replicas: true, resources: false }) != plain,
+            replicas: is_rescaled || with(Scaled { replicas: true, resources: false }) != plain,
             resources: with(Scaled { replicas: false, resources: true }) != plain,
         };
         let autoscaled = self.target.autoscaled(&object, disputed, self.policy.equivalences).await?;
