@@ -119,6 +119,27 @@ controllers:
     syncPeriod: 1h
     minimumAge: 10m
 
+  # A webhook for the workloads of namespaces that ask for it: see docs/high-availability.md.
+  high-availability-config:
+    enabled: false
+    # How long pods stay on a Node that has failed, unless their template says. Null leaves it to Kubernetes.
+    defaultNotReadyTolerationSeconds: null
+    defaultUnreachableTolerationSeconds: null
+
+  # A webhook that steers pods to the Nodes of system components.
+  system-components-config:
+    enabled: false
+    # Only in namespaces labelled system-components-config.resources.gardener.cloud/consider=true.
+    optIn: false
+    # Pods tolerate the taints of the Nodes with these labels. Empty: of all Nodes.
+    nodeSelector: {}
+    podNodeSelector: {}
+    podTolerations: []
+
+  # A webhook that hints each endpoint of a labelled EndpointSlice to its own zone.
+  endpoint-slice-hints:
+    enabled: false
+
 # Namespaces whose objects the controllers serve. Empty: all. A list renders Roles instead of ClusterRoles,
 # except for `addon`, `capi-provider`'s `targetRules`, and `cluster-info`'s access to ManagedClusters,
 # namespaces and Events.

@@ -9,9 +9,19 @@ mod webhooks;
 
 pub use garbage_collector::GARBAGE_COLLECTOR;
 pub use managed_resource::MANAGED_RESOURCE;
+pub use webhooks::{ENDPOINT_SLICE_HINTS, HIGH_AVAILABILITY_CONFIG, SYSTEM_COMPONENTS_CONFIG};
 
 use fleetwright_runtime::{client::Resource, controller::read_flags};
 
 fn managed_resources() -> Resource {
     Resource::namespaced("resources.gardener.cloud/v1alpha1", "ManagedResource", "managedresources")
+}
+
+/// The value of a flag that is written in JSON or YAML.
+fn structured<T: serde::de::DeserializeOwned + Default>(text: &str) -> Result<T, String> {
+    match &fleetwright_apply::decode::values(text).map_err(|error| error.to_string())?[..] {
+        [] => Ok(T::default()),
+        [document] => T::deserialize(document).map_err(|error| error.to_string()),
+        _ => Err("expected one JSON or YAML document".to_owned()),
+    }
 }

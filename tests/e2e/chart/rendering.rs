@@ -37,6 +37,8 @@ fn selects(selector: &Value, object: &Value) -> bool {
 fn every_flag_of_run_is_a_value() {
     let ours = |key: &str| format!("controllers.managed-resource.{key}");
     let collector = |key: &str| format!("controllers.garbage-collector.{key}");
+    let available = |key: &str| format!("controllers.high-availability-config.{key}");
+    let system = |key: &str| format!("controllers.system-components-config.{key}");
     let addon = |key: &str| format!("controllers.addon.{key}");
     let info = |key: &str| format!("controllers.cluster-info.{key}");
     let capi = |key: &str| format!("controllers.capi-provider.{key}");
@@ -81,6 +83,28 @@ fn every_flag_of_run_is_a_value() {
             ours("targetKubeconfig"),
             json!({"secretName": "target", "key": "value"}),
             "--managed-resource-target-kubeconfig=/etc/fleetwright/managed-resource-target-kubeconfig/value",
+        ),
+        (
+            available("defaultNotReadyTolerationSeconds"),
+            json!(0),
+            "--high-availability-config-default-not-ready-toleration-seconds=0",
+        ),
+        (
+            available("defaultUnreachableTolerationSeconds"),
+            json!(9),
+            "--high-availability-config-default-unreachable-toleration-seconds=9",
+        ),
+        (system("optIn"), json!(true), "--system-components-config-opt-in=true"),
+        (system("nodeSelector"), json!({"a": "b"}), r#"--system-components-config-node-selector={"a":"b"}"#),
+        (
+            system("podNodeSelector"),
+            json!({"c": "d"}),
+            r#"--system-components-config-pod-node-selector={"c":"d"}"#,
+        ),
+        (
+            system("podTolerations"),
+            json!([{"key": "e"}]),
+            r#"--system-components-config-pod-tolerations=[{"key":"e"}]"#,
         ),
         (addon("concurrency"), json!(7), "--addon-concurrency=7"),
         (addon("uninstallGracePeriod"), json!("0s"), "--addon-uninstall-grace-period=0s"),

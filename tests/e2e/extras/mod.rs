@@ -1,3 +1,4 @@
 //! The rest of the `resources.gardener.cloud` API: tokens, network policies and admission webhooks.
 
 mod harness;
+mod placement;

@@ -49,7 +49,7 @@ pub(super) struct Flags {
     pub(super) target: TargetFlags,
 }
 
-pub(super) fn label_value(text: &str) -> Result<String, String> {
+pub(crate) fn label_value(text: &str) -> Result<String, String> {
     let is_edge = |c: char| c.is_ascii_alphanumeric();
     if text.len() <= 63
         && text.starts_with(is_edge)

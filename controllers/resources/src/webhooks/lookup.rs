@@ -58,6 +58,15 @@ impl<T: PartialEq + Send + Sync + 'static> Lookup<T> {
             cache.for_each(namespace, |_, value| each(value));
             return Ok(());
         }
+        self.for_each_live(namespace, each).await
+    }
+
+    /// The same, as the API server has them at this moment.
+    pub(crate) async fn for_each_live(
+        &self,
+        namespace: &str,
+        mut each: impl FnMut(&T) + Send,
+    ) -> Result<(), ApiError> {
         let visit = |object: RawObject| {
             (self.project)(&object).iter().for_each(&mut each);
             Ok(())

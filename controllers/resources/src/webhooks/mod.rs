@@ -1,6 +1,9 @@
 //! The mutating webhooks of this API, and what they share: how they are registered, and whom they spare.
 
+mod endpoint_slice_hints;
+mod high_availability;
 mod lookup;
+mod system_components;
 
 use std::sync::Arc;
 
@@ -15,6 +18,10 @@ use fleetwright_runtime::{
 use futures::{FutureExt, future::BoxFuture};
 
 pub(crate) use self::lookup::{Lookup, Watched};
+pub use self::{
+    endpoint_slice_hints::ENDPOINT_SLICE_HINTS, high_availability::HIGH_AVAILABILITY_CONFIG,
+    system_components::SYSTEM_COMPONENTS_CONFIG,
+};
 use crate::target_cluster::TargetCluster;
 
 /// On the manager's Deployment and pods.
