@@ -12,6 +12,7 @@ pub static ALL: &[Definition] = &[
     fleetwright_rke2::RKE2_CONTROL_PLANE,
     fleetwright_rke2::RKE2_BOOTSTRAP,
     fleetwright_resources::GARBAGE_COLLECTOR,
+    fleetwright_resources::NETWORK_POLICY,
     fleetwright_resources::HIGH_AVAILABILITY_CONFIG,
     fleetwright_resources::SYSTEM_COMPONENTS_CONFIG,
     fleetwright_resources::ENDPOINT_SLICE_HINTS,

@@ -119,6 +119,16 @@ controllers:
     syncPeriod: 1h
     minimumAge: 10m
 
+  # Derives NetworkPolicies from Services, on the same target. That isolates the pods of every Service that
+  # it serves: see docs/network-policies.md.
+  network-policy:
+    enabled: false
+    concurrency: 20
+    # Label selectors for the namespaces to serve. Empty: all. Services elsewhere lose their policies.
+    namespaceSelectors: []
+    # The `namespace` and `podSelector` of the pods that may reach the backends of Ingresses.
+    ingressControllerSelector: {}
+
   # A webhook for the workloads of namespaces that ask for it: see docs/high-availability.md.
   high-availability-config:
     enabled: false

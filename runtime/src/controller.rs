@@ -21,7 +21,7 @@ use crate::{
     crds::InstalledCrds,
     events::Recorder,
     leader::Role,
-    manager::{StartError, within},
+    manager::{StartError, identity, within},
     options::RemoteOptions,
     remote::{Kubeconfigs, Remotes},
     runner::{Queue, Reconciler, Runner},
@@ -128,6 +128,14 @@ impl Hub {
             all.insert(kubeconfigs, Arc::downgrade(&remotes));
             remotes
         })
+    }
+
+    /// Writes Events in `cluster`, which may be the hub.
+    pub fn events_in(&self, cluster: &Cluster) -> Recorder {
+        if cluster.is(&self.cluster) {
+            return self.events.clone();
+        }
+        within(&self.work, || Recorder::start(cluster.rest().clone(), identity()))
     }
 
     /// How long a remote cluster may take to answer.

@@ -4,11 +4,13 @@
 
 mod garbage_collector;
 mod managed_resource;
+mod network_policy;
 mod target_cluster;
 mod webhooks;
 
 pub use garbage_collector::GARBAGE_COLLECTOR;
 pub use managed_resource::MANAGED_RESOURCE;
+pub use network_policy::NETWORK_POLICY;
 pub use webhooks::{ENDPOINT_SLICE_HINTS, HIGH_AVAILABILITY_CONFIG, SYSTEM_COMPONENTS_CONFIG};
 
 use fleetwright_runtime::{client::Resource, controller::read_flags};

@@ -272,7 +272,7 @@ fn crashed<E: std::fmt::Display>(part: &'static str) -> impl Fn(E) -> StartError
 }
 
 /// Unique even when a pod restarts under the same name.
-fn identity() -> String {
+pub(crate) fn identity() -> String {
     let host = nix::unistd::gethostname().unwrap_or_default();
     format!("{}_{:016x}", host.to_string_lossy(), crate::links::digest(std::process::id()))
 }

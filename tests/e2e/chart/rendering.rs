@@ -37,6 +37,7 @@ fn selects(selector: &Value, object: &Value) -> bool {
 fn every_flag_of_run_is_a_value() {
     let ours = |key: &str| format!("controllers.managed-resource.{key}");
     let collector = |key: &str| format!("controllers.garbage-collector.{key}");
+    let policies = |key: &str| format!("controllers.network-policy.{key}");
     let available = |key: &str| format!("controllers.high-availability-config.{key}");
     let system = |key: &str| format!("controllers.system-components-config.{key}");
     let addon = |key: &str| format!("controllers.addon.{key}");
@@ -146,14 +147,26 @@ fn every_flag_of_run_is_a_value() {
         (
             collector("enabled"),
             json!(true),
-            "--controllers=addon,capi-provider,cluster-info,garbage-collector,managed-resource,rke2-bootstrap,rke2-control-plane",
+            "--controllers=addon,capi-provider,cluster-info,garbage-collector,managed-resource,network-policy,rke2-bootstrap,rke2-control-plane",
         ),
         (collector("concurrency"), json!(9), "--garbage-collector-concurrency=9"),
         (collector("syncPeriod"), json!("2h"), "--garbage-collector-sync-period=2h"),
         (collector("minimumAge"), json!("3h"), "--garbage-collector-minimum-age=3h"),
+        (policies("concurrency"), json!(11), "--network-policy-concurrency=11"),
+        (
+            policies("namespaceSelectors"),
+            json!([{"matchLabels": {"a": "b"}}, {}]),
+            r#"--network-policy-namespace-selectors=[{"matchLabels":{"a":"b"}},{}]"#,
+        ),
+        (
+            policies("ingressControllerSelector"),
+            json!({"namespace": "edge", "podSelector": {}}),
+            r#"--network-policy-ingress-controller-selector={"namespace":"edge","podSelector":{}}"#,
+        ),
     ];
     let mut values = values_with(table.iter().map(|(path, value, _)| (path, value.clone())));
     values["replicas"] = json!(1);
+    values["controllers"]["network-policy"]["enabled"] = json!(true);
     let manifest = Manifest::try_render("east", "hubs", &values).unwrap();
 
     let mut expected =

@@ -1,4 +1,5 @@
 //! The rest of the `resources.gardener.cloud` API: tokens, network policies and admission webhooks.
 
 mod harness;
+mod network_policy;
 mod placement;

@@ -3,9 +3,6 @@
 //! The state that it leaves is built by hand. When `$FLEETWRIGHT_TEST_GARDENER` names its binary, that
 //! runs too.
 
-use std::process::Command;
-
-use fleetwright_testbed::{Authority, Port, Process, Scratch, Signal};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -160,61 +157,25 @@ fn the_finalizer_of_our_class_leaves_every_secret_and_that_of_another_class_stay
     assert_eq!(foreign.get().finalizers().len(), 1);
 }
 
-/// The real gardener-resource-manager, serving the default class in one namespace.
-struct Gardener {
-    process: Process,
-    _ports: [Port; 3],
-    _scratch: Scratch,
-}
-
-impl Gardener {
-    fn start(binary: &std::ffi::OsStr, site: &Site) -> Self {
-        // Without this CRD, v1.83 applies nothing to its own cluster.
-        site.cluster.install_crd(&open_crd("autoscaling.k8s.io", "Hvpa", "hvpas", &["v1alpha1"])).unwrap();
-        let scratch = Scratch::new().unwrap();
-        let serving = Authority::new().unwrap().issue_server().unwrap();
-        std::fs::write(scratch.path().join("tls.crt"), serving.certificate).unwrap();
-        std::fs::write(scratch.path().join("tls.key"), serving.key).unwrap();
-        let ports = [(); 3].map(|()| Port::claim().unwrap());
-        let [webhooks, probes, metrics] =
-            ports.each_ref().map(|port| json!({"bindAddress": "127.0.0.1", "port": port.address().port()}));
-        let config = json!({
-            "apiVersion": "resourcemanager.config.gardener.cloud/v1alpha1",
-            "kind": "ResourceManagerConfiguration",
-            "sourceClientConnection": {"namespaces": [site.namespace]},
-            "leaderElection": {"leaderElect": false},
-            "server": {
-                "webhooks": webhooks.with(json!({"tls": {"serverCertDir": scratch.path()}})),
-                "healthProbes": probes,
-                "metrics": metrics,
-            },
-        });
-        let mut command = Command::new(binary);
-        command.env_clear().env("KUBECONFIG", site.cluster.kubeconfig());
-        command.arg("--config").arg(scratch.write("config.json", config.to_string()).unwrap());
-        Self { process: scratch.spawn(command).unwrap(), _ports: ports, _scratch: scratch }
-    }
-
-    /// Waits until it has made a whole pass over the bundle, then stops it.
-    fn finish(mut self, bundle: &Bundle) {
-        fleetwright_testbed::eventually("gardener-resource-manager has made a pass", || {
-            let log = self.process.log();
-            let done = log
-                .lines()
-                .any(|line| line.contains("Finished to reconcile") && line.contains(r#""name":"app""#));
-            if done { Ok(()) } else { Err(self.process.log_tail()) }
-        });
-        bundle.until_state(HEALTHY);
-        bundle.until_state(ROLLED_OUT);
-        bundle.secret().until("has its finalizer", |secret| secret.finalizers().contains(&FINALIZER));
-        self.process.signal(Signal::SIGTERM).unwrap();
-        self.process.wait().unwrap();
-    }
+/// Runs the real binary until it has made a whole pass over the bundle.
+fn let_gardener_work(binary: &std::ffi::OsStr, site: &Site, bundle: &Bundle) {
+    let gardener = Gardener::start(binary, site, json!({}));
+    fleetwright_testbed::eventually("gardener-resource-manager has made a pass", || {
+        let log = gardener.process.log();
+        let done = log
+            .lines()
+            .any(|line| line.contains("Finished to reconcile") && line.contains(r#""name":"app""#));
+        if done { Ok(()) } else { Err(gardener.process.log_tail()) }
+    });
+    bundle.until_state(HEALTHY);
+    bundle.until_state(ROLLED_OUT);
+    bundle.secret().until("has its finalizer", |secret| secret.finalizers().contains(&FINALIZER));
+    gardener.stop();
 }
 
 /// Runs the managers in turn; after the first, none may change anything.
 fn alternate(gardener_first: bool) {
-    let Some(binary) = std::env::var_os("FLEETWRIGHT_TEST_GARDENER") else { return };
+    let Some(binary) = gardener_binary() else { return };
     let mut site = Site::new().confined();
     let objects = application(&site);
     let bundle = site
@@ -224,7 +185,7 @@ fn alternate(gardener_first: bool) {
 
     let states = [gardener_first, !gardener_first, gardener_first].map(|is_gardeners_turn| {
         if is_gardeners_turn {
-            Gardener::start(&binary, &site).finish(&bundle);
+            let_gardener_work(&binary, &site, &bundle);
         } else {
             site.resume();
             bundle.until_state(HEALTHY);
@@ -251,13 +212,13 @@ fn handing_over_to_the_real_binary_and_taking_back_changes_nothing() {
 
 #[test]
 fn the_real_binary_finds_nothing_to_change_in_the_state_built_by_hand() {
-    let Some(binary) = std::env::var_os("FLEETWRIGHT_TEST_GARDENER") else { return };
+    let Some(binary) = gardener_binary() else { return };
     let site = Site::new().confined();
     let objects = application(&site);
     let bundle = converge_by_hand(&site, &objects);
     let before = essence(&site, &bundle, &objects);
 
-    Gardener::start(&binary, &site).finish(&bundle);
+    let_gardener_work(&binary, &site, &bundle);
 
     assert_eq!(essence(&site, &bundle, &objects), before);
 }

@@ -9,6 +9,7 @@ mod cluster_info;
 mod control_planes;
 mod feed;
 mod meter;
+mod policies;
 mod procfs;
 mod providers;
 mod report;
@@ -48,6 +49,8 @@ struct Arguments {
     providers: providers::Settings,
     #[command(flatten, next_help_heading = "Control-plane workload")]
     control_planes: control_planes::Settings,
+    #[command(flatten, next_help_heading = "Network-policy workload")]
+    policies: policies::Settings,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -62,6 +65,8 @@ enum Workload {
     Providers,
     /// RKE2 control planes of three simulated Machines; there is no upstream side
     ControlPlanes,
+    /// Services that call for NetworkPolicies; upstream is gardener-resource-manager
+    Policies,
 }
 
 /// What every workload reads.
@@ -121,6 +126,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Workload::ControlPlanes => {
             control_planes::run(&arguments.common, &arguments.control_planes, &mut report)
         }
+        Workload::Policies => policies::run(&arguments.common, &arguments.policies, &mut report),
     };
 
     // The phases before a failure are still worth reading.

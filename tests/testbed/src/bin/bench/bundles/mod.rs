@@ -3,7 +3,7 @@
 mod floor;
 mod objects;
 mod phases;
-mod upstream;
+pub mod upstream;
 
 use std::time::Duration;
 

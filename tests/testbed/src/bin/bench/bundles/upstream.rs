@@ -2,13 +2,18 @@
 
 use anyhow::{Context, Result};
 use fleetwright_testbed::{Authority, ControlPlane, Launch, Port};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Common;
 use crate::subject::{self, Ports, Subject};
 use crate::workers::WORKERS;
 
 pub fn subject(plane: &ControlPlane, common: &Common) -> Result<Subject> {
+    configured(plane, common, |_| {})
+}
+
+/// `adjust` may turn more on in its configuration.
+pub fn configured(plane: &ControlPlane, common: &Common, adjust: impl FnOnce(&mut Value)) -> Result<Subject> {
     let binary = common.upstream.as_ref().context("--upstream is not set")?;
 
     // Its webhook server starts even without webhooks, and needs a certificate.
@@ -24,7 +29,7 @@ pub fn subject(plane: &ControlPlane, common: &Common) -> Result<Subject> {
     webhooks["tls"] = json!({"serverCertDir": certificates});
 
     // Its optional controllers and its webhooks are off unless they are named here.
-    let config = json!({
+    let mut config = json!({
         "apiVersion": "resourcemanager.config.gardener.cloud/v1alpha1",
         "kind": "ResourceManagerConfiguration",
         "sourceClientConnection": {"qps": 100_000, "burst": 100_000},
@@ -37,6 +42,7 @@ pub fn subject(plane: &ControlPlane, common: &Common) -> Result<Subject> {
             "health": {"concurrentSyncs": WORKERS},
         },
     });
+    adjust(&mut config);
     let config = plane.scratch().write("upstream.json", config.to_string())?;
     let launch = Launch::bare(binary)
         .args([format!("--config={}", config.display())])
