@@ -12,6 +12,8 @@ pub static ALL: &[Definition] = &[
     fleetwright_rke2::RKE2_CONTROL_PLANE,
     fleetwright_rke2::RKE2_BOOTSTRAP,
     fleetwright_resources::GARBAGE_COLLECTOR,
+    fleetwright_resources::TOKEN_REQUESTOR,
+    fleetwright_resources::TOKEN_INVALIDATOR,
     fleetwright_resources::NETWORK_POLICY,
     fleetwright_resources::HIGH_AVAILABILITY_CONFIG,
     fleetwright_resources::SYSTEM_COMPONENTS_CONFIG,

@@ -119,6 +119,21 @@ controllers:
     syncPeriod: 1h
     minimumAge: 10m
 
+  # Whoever can write a Secret in `watchNamespaces` can have a token for any ServiceAccount in
+  # managed-resource's `targetNamespaces`, which this follows, as it does `targetKubeconfig`.
+  token-requestor:
+    enabled: false
+    concurrency: 5
+    # Who the tokens are for. Empty: the target's API server.
+    audiences: []
+    # Serve only Secrets with this value of label resources.gardener.cloud/class. Empty: all.
+    class: ""
+
+  # The controller and its webhook, on managed-resource's `targetKubeconfig` and `targetNamespaces`.
+  token-invalidator:
+    enabled: false
+    concurrency: 5
+
   # Derives NetworkPolicies from Services, on the same target. That isolates the pods of every Service that
   # it serves: see docs/network-policies.md.
   network-policy:

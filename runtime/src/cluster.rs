@@ -23,22 +23,30 @@ struct Shared {
     fence: Option<Fence>,
     /// Only of a remote cluster.
     config: Option<Arc<Config>>,
+    authorities: Vec<Vec<u8>>,
 }
 
 impl Cluster {
     pub(crate) fn connect(config: &Config, fence: Option<Fence>) -> Result<Self, ConfigError> {
-        Ok(Self::new(Rest::connect(config, fence.clone(), Peer::Trusted)?, Span::none(), fence, None))
+        let rest = Rest::connect(config, fence.clone(), Peer::Trusted)?;
+        Ok(Self::new(rest, Span::none(), fence, None, config.root_cert.clone().unwrap_or_default()))
     }
 
     /// What its watches log carries the caller's span.
     pub(crate) fn connect_remote(config: &Arc<Config>, fence: Fence) -> Result<Self, ConfigError> {
         let rest = Rest::connect(config, Some(fence.clone()), Peer::Remote)?;
-        Ok(Self::new(rest, Span::current(), Some(fence), Some(config.clone())))
+        Ok(Self::new(rest, Span::current(), Some(fence), Some(config.clone()), Vec::new()))
     }
 
-    fn new(rest: Rest, span: Span, fence: Option<Fence>, config: Option<Arc<Config>>) -> Self {
+    fn new(
+        rest: Rest,
+        span: Span,
+        fence: Option<Fence>,
+        config: Option<Arc<Config>>,
+        authorities: Vec<Vec<u8>>,
+    ) -> Self {
         let (discovery, streams) = (Discovery::new(rest.clone()), Streams::new(span));
-        Self(Arc::new(Shared { rest, discovery, streams, fence, config }))
+        Self(Arc::new(Shared { rest, discovery, streams, fence, config, authorities }))
     }
 
     /// Whether both are clones of one.
@@ -61,6 +69,11 @@ impl Cluster {
     /// Fails unless this replica leads at this moment.
     pub fn may_write(&self) -> Result<(), ApiError> {
         if self.0.fence.as_ref().is_none_or(Fence::is_open) { Ok(()) } else { Err(ApiError::NotLeader) }
+    }
+
+    /// The CA certificates in the operator's kubeconfig for it, as DER. A remote cluster has none.
+    pub fn authorities(&self) -> &[Vec<u8>] {
+        &self.0.authorities
     }
 
     /// Which kinds it serves.

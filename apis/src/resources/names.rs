@@ -42,6 +42,11 @@ pub const COLLECTABLE: &str = "resources.gardener.cloud/garbage-collectable-refe
 /// Prefix of the annotations that keep such an object alive.
 pub const REFERENCE_PREFIX: &str = "reference.resources.gardener.cloud/";
 
+/// Label on a Secret: the name of the token controller that it is for.
+pub const PURPOSE: &str = "resources.gardener.cloud/purpose";
+/// Label on a Secret that asks for a token: which instance is to serve it.
+pub const CLASS: &str = "resources.gardener.cloud/class";
+
 /// Whether a label or annotation value means "yes".
 pub fn is_truthy(value: &str) -> bool {
     matches!(value, "1" | "t" | "T" | "true" | "TRUE" | "True")

@@ -6,14 +6,22 @@ mod garbage_collector;
 mod managed_resource;
 mod network_policy;
 mod target_cluster;
+mod token_invalidator;
+mod token_requestor;
 mod webhooks;
 
 pub use garbage_collector::GARBAGE_COLLECTOR;
 pub use managed_resource::MANAGED_RESOURCE;
 pub use network_policy::NETWORK_POLICY;
+pub use token_invalidator::TOKEN_INVALIDATOR;
+pub use token_requestor::TOKEN_REQUESTOR;
 pub use webhooks::{ENDPOINT_SLICE_HINTS, HIGH_AVAILABILITY_CONFIG, SYSTEM_COMPONENTS_CONFIG};
 
 use fleetwright_runtime::{client::Resource, controller::read_flags};
+
+fn service_accounts() -> Resource {
+    Resource::namespaced("v1", "ServiceAccount", "serviceaccounts")
+}
 
 fn managed_resources() -> Resource {
     Resource::namespaced("resources.gardener.cloud/v1alpha1", "ManagedResource", "managedresources")

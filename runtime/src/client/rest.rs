@@ -123,6 +123,19 @@ impl Rest {
         self.object(requests(resource, key)?.create(&post(write), serde_json::to_vec(object)?)?).await
     }
 
+    /// Posts to a subresource.
+    pub async fn create_subresource(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        subresource: &str,
+        object: &impl Serialize,
+    ) -> Result<RawObject, ApiError> {
+        let (params, body) = (post(Write::Store), serde_json::to_vec(object)?);
+        self.object(requests(resource, key)?.create_subresource(subresource, key.name(), &params, body)?)
+            .await
+    }
+
     /// Replaces an object, if its `resourceVersion` is still current.
     pub async fn replace(
         &self,

@@ -152,6 +152,10 @@ fn every_flag_of_run_is_a_value() {
         (collector("concurrency"), json!(9), "--garbage-collector-concurrency=9"),
         (collector("syncPeriod"), json!("2h"), "--garbage-collector-sync-period=2h"),
         (collector("minimumAge"), json!("3h"), "--garbage-collector-minimum-age=3h"),
+        (top("controllers.token-requestor.concurrency"), json!(2), "--token-requestor-concurrency=2"),
+        (top("controllers.token-requestor.audiences"), json!(["a", "b"]), "--token-requestor-audiences=a,b"),
+        (top("controllers.token-requestor.class"), json!("shoot"), "--token-requestor-class=shoot"),
+        (top("controllers.token-invalidator.concurrency"), json!(3), "--token-invalidator-concurrency=3"),
         (policies("concurrency"), json!(11), "--network-policy-concurrency=11"),
         (
             policies("namespaceSelectors"),

@@ -3,3 +3,4 @@
 mod harness;
 mod network_policy;
 mod placement;
+mod tokens;

@@ -19,16 +19,16 @@ pub fn repository(path: &str) -> PathBuf {
 /// A cluster with the ManagedResource CRD. Tests keep to namespaces and cluster-scoped names of their own.
 pub fn hub() -> &'static ControlPlane {
     static HUB: LazyLock<ControlPlane> = LazyLock::new(|| {
-        let hub = start();
+        let hub = start(&[]);
         hub.install_crds(&repository("crds/resources")).unwrap();
         hub
     });
     &HUB
 }
 
-fn start() -> ControlPlane {
+fn start(more: &[&str]) -> ControlPlane {
     let controllers = ["garbagecollector", "namespace", "clusterrole-aggregation", "pvc-protection"];
-    ControlPlane::start(&Options::with_controllers(&controllers)).unwrap()
+    ControlPlane::start(&Options::with_controllers(&[&controllers, more].concat())).unwrap()
 }
 
 /// A name that no other test uses.
@@ -44,9 +44,10 @@ pub fn fresh_namespace(cluster: &ControlPlane) -> String {
     name
 }
 
-/// A second cluster, without our CRDs. Only the holder of [`bare_cluster`] may install any.
+/// A second cluster, without our CRDs. Only the holder of [`bare_cluster`] may install any. Unlike the
+/// hub, it issues static tokens.
 pub fn second_cluster() -> &'static ControlPlane {
-    static SECOND: LazyLock<ControlPlane> = LazyLock::new(start);
+    static SECOND: LazyLock<ControlPlane> = LazyLock::new(|| start(&["serviceaccount-token"]));
     &SECOND
 }
 

@@ -33,7 +33,7 @@ pub struct AuditMark(u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cost {
-    /// A dry run is a read too.
+    /// So are a dry run and a TokenReview, which change nothing.
     Read,
     Write,
     /// Watches, Leases and Events.
@@ -59,7 +59,10 @@ impl AuditedRequest {
     pub fn cost(&self) -> Cost {
         if self.verb == "watch" || matches!(self.resource.as_str(), "leases" | "events") {
             Cost::Uncounted
-        } else if matches!(self.verb.as_str(), "get" | "list") || self.uri.contains("dryRun=") {
+        } else if matches!(self.verb.as_str(), "get" | "list")
+            || self.uri.contains("dryRun=")
+            || self.resource == "tokenreviews"
+        {
             Cost::Read
         } else {
             Cost::Write

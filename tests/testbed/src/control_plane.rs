@@ -38,6 +38,8 @@ pub struct ControlPlane {
     etcd_port: Port,
     _other_ports: [Port; 2],
     authority: Authority,
+    /// The key that signs tokens.
+    token_key: rcgen::KeyPair,
     admin: Access,
     client: Client,
     kubeconfig: PathBuf,
@@ -63,9 +65,10 @@ impl ControlPlane {
         };
         let client = admin.client()?;
         let audit = AuditLog { path: scratch.path().join("audit.log") };
+        let token_key = rcgen::KeyPair::generate()?;
 
         let etcd = start_etcd(&scratch, &etcd_port, &peer_port)?;
-        let mut api_server = start_api_server(&admin, &authority, &etcd_port, &audit, options)?;
+        let mut api_server = start_api_server(&admin, &authority, &token_key, &etcd_port, &audit, options)?;
         await_ready("kube-apiserver", &mut api_server, || {
             client.get_text("/readyz")?;
             client.get("/api/v1/namespaces/default")?;
@@ -73,7 +76,7 @@ impl ControlPlane {
         })?;
         let controller_manager = match options.controllers.as_slice() {
             [] => None,
-            controllers => Some(start_controller_manager(&admin, &authority, controllers)?),
+            controllers => Some(start_controller_manager(&admin, &authority, &token_key, controllers)?),
         };
         Ok(Self {
             api_server,
@@ -83,6 +86,7 @@ impl ControlPlane {
             _other_ports: [peer_port, api_port],
             kubeconfig: admin.kubeconfig()?,
             authority,
+            token_key,
             admin,
             client,
             audit,
@@ -93,7 +97,8 @@ impl ControlPlane {
     /// now, and takes half a minute to find later ones.
     pub fn start_controllers(&mut self, controllers: &[&str]) -> Result<()> {
         let Options { controllers, .. } = Options::with_controllers(controllers);
-        self.controller_manager = Some(start_controller_manager(&self.admin, &self.authority, &controllers)?);
+        self.controller_manager =
+            Some(start_controller_manager(&self.admin, &self.authority, &self.token_key, &controllers)?);
         Ok(())
     }
 
@@ -257,13 +262,13 @@ fn start_etcd(scratch: &Scratch, client: &Port, peer: &Port) -> Result<Process> 
 fn start_api_server(
     admin: &Access,
     authority: &Authority,
+    signing: &rcgen::KeyPair,
     etcd: &Port,
     audit: &AuditLog,
     options: &Options,
 ) -> Result<Process> {
     let Credential::Token(token) = &admin.credential else { bail!("the administrator has no token") };
     let serving = authority.issue_server()?;
-    let signing = rcgen::KeyPair::generate()?;
     let mut command = isolated_command(&tool_path("kube-apiserver")?);
     for (flag, content) in [
         ("tls-cert-file", serving.certificate),
@@ -303,6 +308,7 @@ fn start_api_server(
 fn start_controller_manager(
     admin: &Access,
     authority: &Authority,
+    token_key: &rcgen::KeyPair,
     controllers: &[String],
 ) -> Result<Process> {
     let access = certified(admin, authority, "system:kube-controller-manager", Some("system:masters"))?;
@@ -314,6 +320,8 @@ fn start_controller_manager(
         .arg(admin.scratch.write("signing-cert", authority.pem())?)
         .arg("--cluster-signing-key-file")
         .arg(admin.scratch.write("signing-key", authority.key_pem())?)
+        .arg("--service-account-private-key-file")
+        .arg(admin.scratch.write("token-key", token_key.serialize_pem())?)
         .arg(format!("--controllers={}", controllers.join(",")))
         .args(["--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=1000"]);
     admin.scratch.spawn(command)

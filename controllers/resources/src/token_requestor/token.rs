@@ -1,0 +1,89 @@
+//! Asking the API server for a token, and judging one.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use fleetwright_apply::json;
+use fleetwright_runtime::{
+    Key,
+    client::{ApiError, Resource, Rest, Write},
+};
+use serde_json::{Value, json};
+
+use super::order::{Order, SHORTEST_LIFETIME};
+use crate::service_accounts;
+
+/// A token that lives longer is still renewed as if it lived this long.
+const LONGEST_USE: Duration = Duration::from_hours(24);
+
+pub(super) struct Granted {
+    pub(super) token: String,
+    /// The server may grant less than was asked for.
+    pub(super) lifetime: Duration,
+}
+
+pub(super) async fn request(rest: &Rest, order: &Order, audiences: &[String]) -> Result<Granted, ApiError> {
+    let request = json!({
+        "apiVersion": "authentication.k8s.io/v1",
+        "kind": "TokenRequest",
+        "spec": {"audiences": audiences, "expirationSeconds": order.lifetime.as_secs()},
+    });
+    let answer = rest.create_subresource(&service_accounts(), &order.account, "token", &request).await?;
+    granted(&answer.parse()?).ok_or_else(|| ApiError::Invalid("the answer holds no token".to_owned()))
+}
+
+/// The lifetime is not taken from the time of expiry, which would depend on two clocks agreeing.
+fn granted(answer: &Value) -> Option<Granted> {
+    let token = answer["status"]["token"].as_str().filter(|token| !token.is_empty())?;
+    let lifetime =
+        answer["spec"]["expirationSeconds"].as_u64().map_or(SHORTEST_LIFETIME, Duration::from_secs);
+    Some(Granted { token: token.to_owned(), lifetime })
+}
+
+/// Whether the server takes it for one of `audiences`, or for its own if there are none.
+pub(super) async fn authenticates(rest: &Rest, token: &str, audiences: &[String]) -> Result<bool, ApiError> {
+    let reviews = Resource::cluster_scoped("authentication.k8s.io/v1", "TokenReview", "tokenreviews");
+    let review = json!({
+        "apiVersion": reviews.api_version(),
+        "kind": reviews.kind(),
+        "spec": {"token": token, "audiences": audiences},
+    });
+    let answer = rest.create(&reviews, &Key::new("", "review"), &review, Write::Store).await?;
+    Ok(answer.parse::<Value>()?["status"]["authenticated"] == true)
+}
+
+/// Whether its claims name the account with that UID. A review cannot tell: it passes any account's token,
+/// and for some seconds that of a deleted one.
+pub(super) fn belongs_to(token: &str, account_uid: &str) -> bool {
+    let payload = token.split('.').nth(1).and_then(|payload| BASE64_URL_SAFE_NO_PAD.decode(payload).ok());
+    let claims = payload.and_then(|payload| serde_json::from_slice::<Value>(&payload).ok());
+    claims.is_some_and(|claims| json::at(&claims, &["kubernetes.io", "serviceaccount", "uid"]) == account_uid)
+}
+
+/// `chance`, from 0 to 1, spreads out the renewals of tokens that were issued together.
+pub(super) fn renew_after(lifetime: Duration, chance: f64) -> Duration {
+    lifetime.min(LONGEST_USE).mul_f64(0.8 * (1.0 + 0.05 * chance))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn renewal_comes_at_80_to_84_percent_of_the_granted_lifetime_or_of_a_day() {
+        for (seconds, earliest, latest) in [(3600, 2880.0, 3024.0), (172_800, 69120.0, 72576.0)] {
+            let answer = json!({"spec": {"expirationSeconds": seconds}, "status": {"token": "t"}});
+            let after =
+                |chance| renew_after(granted(&answer).unwrap().lifetime, chance).as_secs_f64().round();
+            assert_eq!((after(0.0), after(1.0)), (earliest, latest));
+        }
+    }
+
+    #[test]
+    fn only_a_token_whose_claims_name_the_account_belongs_to_it() {
+        let claims = json!({"kubernetes.io": {"serviceaccount": {"uid": "1"}}});
+        let token = format!("head.{}.signature", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()));
+        assert!(belongs_to(&token, "1") && !belongs_to(&token, "2"));
+        assert!(["", "placeholder", "a.é.c", "a.W10.c"].iter().all(|token| !belongs_to(token, "1")));
+    }
+}
