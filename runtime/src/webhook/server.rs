@@ -14,7 +14,7 @@ use axum::{
     response::Response,
     routing::get,
 };
-use axum_server::{Handle, tls_rustls::RustlsConfig};
+use axum_server::{Handle, accept::NoDelayAcceptor, tls_rustls::RustlsConfig};
 use prometheus::{CounterVec, Gauge, GaugeVec, HistogramVec};
 use tokio_util::sync::CancellationToken;
 
@@ -62,6 +62,8 @@ pub(crate) async fn serve(
     servers::announce("webhook", &listener);
     let handle = Handle::new();
     let server = axum_server::from_tcp_rustls(listener, RustlsConfig::from_config(Arc::new(tls)))?
+        // Otherwise a small answer can wait 40 ms for the acknowledgement of an earlier packet.
+        .map(|tls| tls.acceptor(NoDelayAcceptor::new()))
         .handle(handle.clone());
     let shut_down = async {
         stop.cancelled().await;
