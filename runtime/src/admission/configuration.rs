@@ -26,9 +26,11 @@ impl Phase {
     }
 }
 
-/// Instances in two namespaces may share a name. The chart derives the same one.
-pub(super) fn key_of(Address { instance, .. }: &Address) -> Key {
-    Key::new("", &format!("{}.{}", instance.name(), instance.namespace()))
+/// Instances in two namespaces may share a name. The chart derives the same one for the hub. A target's
+/// differs, since its kubeconfig may lead to the hub as well.
+pub(crate) fn configuration_key(Address { instance, .. }: &Address, is_hub: bool) -> Key {
+    let suffix = if is_hub { "" } else { ".target" };
+    Key::new("", &format!("{}.{}{suffix}", instance.name(), instance.namespace()))
 }
 
 /// What is cached of one.
@@ -116,13 +118,12 @@ pub(super) fn entry(webhook: &Webhook, watched: &Namespaces) -> Value {
     })
 }
 
-/// For an instance without webhooks of `phase`: each new leader withdraws those of an earlier run.
-pub(crate) async fn withdraw(hub: Cluster, phase: Phase, address: Address, mut role: watch::Receiver<Role>) {
-    let key = key_of(&address);
+/// For an instance without webhooks of `phase` in `cluster`: each new leader withdraws those of an earlier run.
+pub(crate) async fn withdraw(cluster: Cluster, phase: Phase, key: Key, mut role: watch::Receiver<Role>) {
     let attempt = async || {
-        let left = hub.rest().get(&phase.resource(), &key).await?;
+        let left = cluster.rest().get(&phase.resource(), &key).await?;
         match left.as_ref().and_then(Configuration::read) {
-            Some(left) => left.clear(hub.rest(), phase, &key).await,
+            Some(left) => left.clear(cluster.rest(), phase, &key).await,
             None => Ok(()),
         }
     };

@@ -7,7 +7,7 @@ mod review;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-pub(crate) use configuration::withdraw;
+pub(crate) use configuration::{configuration_key, withdraw};
 pub use exchange::{Answer, Cause, Operation, Request};
 use futures::{FutureExt, future::BoxFuture};
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};

@@ -7,7 +7,7 @@ use tokio::sync::{Notify, watch};
 
 use super::{
     Phase, Webhook,
-    configuration::{Configuration, entry, key_of},
+    configuration::{Configuration, entry},
 };
 use crate::{
     Key,
@@ -76,11 +76,12 @@ impl Registrar {
         cluster: Cluster,
         phase: Phase,
         address: Address,
+        key: Key,
         may_create: bool,
         offers: Vec<Offer>,
         installed: Arc<InstalledCrds>,
     ) -> Self {
-        let (key, changed) = (key_of(&address), Arc::new(Notify::new()));
+        let changed = Arc::new(Notify::new());
         let (query, notify) = (Query::all().named(key.name()), changed.clone());
         let source =
             Source { cluster: &cluster, resource: &phase.resource(), namespaces: &Namespaces::all(), query };

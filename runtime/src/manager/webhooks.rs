@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use super::{Manager, Member, StartError, crashed, namespace_advice};
 use crate::{
     Key,
-    admission::{self, Offer, Phase, Registrar},
+    admission::{self, Offer, Phase, Registrar, configuration_key},
     client::load_config,
     cluster::Cluster,
     conversion::{self, CrdPointer},
@@ -111,15 +111,22 @@ impl Manager {
             }
         }
         let creates = options.webhook.create_configurations;
-        for phase in [Phase::Mutating, Phase::Validating] {
-            if creates && !configurations.contains_key(&(None, phase)) {
-                let role = self.hub.role.clone();
-                self.spawn_endless(admission::withdraw(hub.clone(), phase, address.clone(), role));
+        let mut clusters = Vec::from_iter(creates.then(|| (None, hub.clone())));
+        clusters
+            .extend(self.hub.others.lock().iter().map(|(path, other)| (Some(path.clone()), other.clone())));
+        for (kubeconfig, cluster) in clusters {
+            for phase in [Phase::Mutating, Phase::Validating] {
+                if !configurations.contains_key(&(kubeconfig.clone(), phase)) {
+                    let (key, role) =
+                        (configuration_key(address, kubeconfig.is_none()), self.hub.role.clone());
+                    self.spawn_endless(admission::withdraw(cluster.clone(), phase, key, role));
+                }
             }
         }
         let mut states = States::new();
         let Some(serving) = serving else { return Ok(states) };
         for ((kubeconfig, phase), (offers, report)) in configurations {
+            let key = configuration_key(address, kubeconfig.is_none());
             let (cluster, creates) = match kubeconfig {
                 None => (hub.clone(), creates),
                 Some(path) if address.url.is_none() => {
@@ -131,7 +138,7 @@ impl Manager {
                 Some(path) => (Cluster::connect(&load_config(Some(&path), None).await?, None)?, true),
             };
             let registrar =
-                Registrar::new(cluster, phase, address.clone(), creates, offers, self.installed.clone());
+                Registrar::new(cluster, phase, address.clone(), key, creates, offers, self.installed.clone());
             states.push(report.subscribe());
             self.spawn_endless(keep_pointed(registrar, serving.clone(), self.hub.role.clone(), report));
         }
