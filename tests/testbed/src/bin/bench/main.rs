@@ -4,6 +4,7 @@
 //! each with a [`meter`]. The driver learns of progress from watches, so it adds almost no load.
 
 mod addons;
+mod admission;
 mod bundles;
 mod cluster_info;
 mod control_planes;
@@ -51,6 +52,8 @@ struct Arguments {
     control_planes: control_planes::Settings,
     #[command(flatten, next_help_heading = "Network-policy workload")]
     policies: policies::Settings,
+    #[command(flatten, next_help_heading = "Admission workload")]
+    admission: admission::Settings,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -67,10 +70,12 @@ enum Workload {
     ControlPlanes,
     /// Services that call for NetworkPolicies; upstream is gardener-resource-manager
     Policies,
+    /// Pods that four webhooks change; upstream is gardener-resource-manager
+    Admission,
 }
 
 /// What every workload reads.
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct Common {
     /// Measure this fleetwright binary [default without --upstream: a release build]
     #[arg(long, value_name = "PATH", value_parser = existing, required_unless_present = "upstream")]
@@ -123,6 +128,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Workload::Addons => addons::run(&arguments.common, &arguments.addons, &mut report),
         Workload::ClusterInfo => cluster_info::run(&arguments.common, &arguments.cluster_info, &mut report),
         Workload::Providers => providers::run(&arguments.common, &arguments.providers, &mut report),
+        Workload::Admission => admission::run(&arguments.common, &arguments.admission, &mut report),
         Workload::ControlPlanes => {
             control_planes::run(&arguments.common, &arguments.control_planes, &mut report)
         }

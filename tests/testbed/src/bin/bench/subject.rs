@@ -116,6 +116,10 @@ impl Subject {
         Ok(())
     }
 
+    pub fn webhook_address(&self) -> std::net::SocketAddr {
+        self.ports.webhook.address()
+    }
+
     pub fn id(&self) -> Result<u32> {
         Ok(self.running.as_ref().context("it has not started")?.process().id())
     }

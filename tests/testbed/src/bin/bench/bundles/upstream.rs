@@ -1,7 +1,7 @@
 //! gardener-resource-manager, set up to do the same job as fast as it can.
 
 use anyhow::{Context, Result};
-use fleetwright_testbed::{Authority, ControlPlane, Launch, Port};
+use fleetwright_testbed::{ControlPlane, Launch, Port};
 use serde_json::{Value, json};
 
 use crate::Common;
@@ -9,16 +9,16 @@ use crate::subject::{self, Ports, Subject};
 use crate::workers::WORKERS;
 
 pub fn subject(plane: &ControlPlane, common: &Common) -> Result<Subject> {
-    configured(plane, common, |_| {})
+    configured(plane, common, |_| ())
 }
 
-/// `adjust` may turn more on in its configuration.
+/// The same with `adjust` applied to its configuration. The control plane's CA signs its certificate.
 pub fn configured(plane: &ControlPlane, common: &Common, adjust: impl FnOnce(&mut Value)) -> Result<Subject> {
     let binary = common.upstream.as_ref().context("--upstream is not set")?;
 
     // Its webhook server starts even without webhooks, and needs a certificate.
     let certificates = plane.scratch().path().join("upstream-tls");
-    let serving = Authority::new()?.issue_server()?;
+    let serving = plane.authority().issue_server()?;
     std::fs::create_dir(&certificates)?;
     std::fs::write(certificates.join("tls.crt"), serving.certificate)?;
     std::fs::write(certificates.join("tls.key"), serving.key)?;
