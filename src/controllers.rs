@@ -15,8 +15,12 @@ pub static ALL: &[Definition] = &[
     fleetwright_resources::TOKEN_REQUESTOR,
     fleetwright_resources::TOKEN_INVALIDATOR,
     fleetwright_resources::NETWORK_POLICY,
+    fleetwright_resources::PROJECTED_TOKEN_MOUNT,
     fleetwright_resources::HIGH_AVAILABILITY_CONFIG,
+    fleetwright_resources::SECCOMP_PROFILE,
+    fleetwright_resources::KUBERNETES_SERVICE_HOST,
     fleetwright_resources::SYSTEM_COMPONENTS_CONFIG,
+    fleetwright_resources::POD_TOPOLOGY_SPREAD_CONSTRAINTS,
     fleetwright_resources::ENDPOINT_SLICE_HINTS,
 ];
 

@@ -144,12 +144,27 @@ controllers:
     # The `namespace` and `podSelector` of the pods that may reach the backends of Ingresses.
     ingressControllerSelector: {}
 
+  # The webhooks work on managed-resource's target too, and a separate one needs `webhook.url`. While no
+  # replica is ready, the pods that they apply to cannot be created: see docs/webhooks.md.
+  projected-token-mount:
+    enabled: false
+    # At least 600.
+    expirationSeconds: 43200
+
   # A webhook for the workloads of namespaces that ask for it: see docs/high-availability.md.
   high-availability-config:
     enabled: false
     # How long pods stay on a Node that has failed, unless their template says. Null leaves it to Kubernetes.
     defaultNotReadyTolerationSeconds: null
     defaultUnreachableTolerationSeconds: null
+
+  seccomp-profile:
+    enabled: false
+
+  kubernetes-service-host:
+    enabled: false
+    # The API server's DNS name or IP address. Required.
+    host: ""
 
   # A webhook that steers pods to the Nodes of system components.
   system-components-config:
@@ -160,6 +175,9 @@ controllers:
     nodeSelector: {}
     podNodeSelector: {}
     podTolerations: []
+
+  pod-topology-spread-constraints:
+    enabled: false
 
   # A webhook that hints each endpoint of a labelled EndpointSlice to its own zone.
   endpoint-slice-hints:

@@ -53,6 +53,16 @@ values.schema.json, and a template "fleetwright.controller.<name>" in controller
 {{- toYaml $enabled }}
 {{- end }}
 
+{{/* In a controller's template: it has a webhook for managed-resource's target cluster. */}}
+{{- define "fleetwright.targetWebhook" -}}
+borrows:
+  managed-resource: [targetKubeconfig, targetNamespaces]
+{{- /* In a separate one, the manager makes the configuration. */}}
+{{- if not (index .Values.controllers "managed-resource").targetKubeconfig.secretName }}
+webhooks: [Mutating]
+{{- end }}
+{{- end }}
+
 {{/* The kinds of admission webhook that this release serves. */}}
 {{- define "fleetwright.webhookKinds" -}}
 {{- $kinds := list }}

@@ -15,7 +15,10 @@ pub use managed_resource::MANAGED_RESOURCE;
 pub use network_policy::NETWORK_POLICY;
 pub use token_invalidator::TOKEN_INVALIDATOR;
 pub use token_requestor::TOKEN_REQUESTOR;
-pub use webhooks::{ENDPOINT_SLICE_HINTS, HIGH_AVAILABILITY_CONFIG, SYSTEM_COMPONENTS_CONFIG};
+pub use webhooks::{
+    ENDPOINT_SLICE_HINTS, HIGH_AVAILABILITY_CONFIG, KUBERNETES_SERVICE_HOST, POD_TOPOLOGY_SPREAD_CONSTRAINTS,
+    PROJECTED_TOKEN_MOUNT, SECCOMP_PROFILE, SYSTEM_COMPONENTS_CONFIG,
+};
 
 use fleetwright_runtime::{client::Resource, controller::read_flags};
 

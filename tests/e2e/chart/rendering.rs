@@ -145,10 +145,11 @@ fn every_flag_of_run_is_a_value() {
             "--rke2-bootstrap-cross-namespace-references=false",
         ),
         (
-            collector("enabled"),
-            json!(true),
-            "--controllers=addon,capi-provider,cluster-info,garbage-collector,managed-resource,network-policy,rke2-bootstrap,rke2-control-plane",
+            top("controllers.projected-token-mount.expirationSeconds"),
+            json!(601),
+            "--projected-token-mount-expiration-seconds=601",
         ),
+        (top("controllers.kubernetes-service-host.host"), json!("api"), "--kubernetes-service-host-host=api"),
         (collector("concurrency"), json!(9), "--garbage-collector-concurrency=9"),
         (collector("syncPeriod"), json!("2h"), "--garbage-collector-sync-period=2h"),
         (collector("minimumAge"), json!("3h"), "--garbage-collector-minimum-age=3h"),
@@ -170,11 +171,19 @@ fn every_flag_of_run_is_a_value() {
     ];
     let mut values = values_with(table.iter().map(|(path, value, _)| (path, value.clone())));
     values["replicas"] = json!(1);
-    values["controllers"]["network-policy"]["enabled"] = json!(true);
+    let mut names =
+        Vec::from_iter(chart_file("values.yaml")["controllers"].as_object().unwrap().keys().cloned());
+    names.sort_unstable();
+    names.iter().for_each(|name| values["controllers"][name]["enabled"] = json!(true));
+    let controllers = format!("--controllers={}", names.join(","));
     let manifest = Manifest::try_render("east", "hubs", &values).unwrap();
 
-    let mut expected =
-        BTreeSet::from(["--instance=east", "--namespace=hubs", "--webhook-create-configurations=true"]);
+    let mut expected = BTreeSet::from([
+        "--instance=east",
+        "--namespace=hubs",
+        "--webhook-create-configurations=true",
+        &controllers,
+    ]);
     expected.extend(table.iter().map(|(_, _, argument)| *argument));
     assert_eq!(BTreeSet::from_iter(manifest.arguments().split_off(1)), expected);
 
@@ -193,8 +202,9 @@ fn each_controller_brings_the_crds_that_the_binary_prints_for_it() {
     for name in &names {
         let toggles =
             names.iter().map(|other| (format!("controllers.{other}.enabled"), json!(other == name)));
-        let manifest =
-            Manifest::try_render("fleetwright", "fleetwright-system", &values_with(toggles)).unwrap();
+        let mut values = values_with(toggles);
+        values["controllers"]["kubernetes-service-host"]["host"] = json!("api.example");
+        let manifest = Manifest::try_render("fleetwright", "fleetwright-system", &values).unwrap();
         // Helm writes whole numbers without a fraction.
         let printed = fleetwright(&["crds", "--controllers", name]);
         let printed = printed.replace(": 0.0\n", ": 0\n").replace(": 1.0\n", ": 1\n");
@@ -354,6 +364,8 @@ fn typos_and_contradictions_are_refused_by_name() {
         ("controllers.cluster-info.nodeListBytes", json!(3_000_000), "nodeListBytes"),
         ("controllers.cluster-info.loggingRoute", json!("no-namespace"), "loggingRoute"),
         ("controllers.capi-provider.mode", json!("operator"), "mode"),
+        ("controllers.kubernetes-service-host.enabled", json!(true), "kubernetes-service-host.host"),
+        ("controllers.projected-token-mount.expirationSeconds", json!(599), "expirationSeconds"),
         ("metrics.serviceMonitor.enable", json!(true), "enable"),
         ("watchNamespaces", json!(["a,b"]), "watchNamespaces"),
         ("controllers", only_controllers(&[]), "no controller is enabled"),

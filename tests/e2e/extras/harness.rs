@@ -76,8 +76,13 @@ impl Extras {
         }
     }
 
+    /// Its labels are the harness's to set.
+    pub fn probing_namespace(&self) -> &str {
+        &self.namespaces[1]
+    }
+
     fn until_called(&self, webhook: &Value) {
-        let (probing, rule) = (&self.namespaces[1], &webhook["rules"][0]);
+        let (probing, rule) = (self.probing_namespace(), &webhook["rules"][0]);
         let labels = |selector: &str| {
             let required = items(&webhook[selector]["matchExpressions"]).iter();
             (required.filter(|it| it["operator"] == "In" && it["key"] != "kubernetes.io/metadata.name"))
@@ -107,8 +112,13 @@ impl Extras {
 
     /// The manager's MutatingWebhookConfiguration.
     pub fn configuration(&self) -> Live {
-        let name = format!("{}.{}", self.release_name(), self.namespace);
+        let name = self.configuration_name();
         self.live(&cluster_object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", &name))
+    }
+
+    fn configuration_name(&self) -> String {
+        let suffix = if std::ptr::eq(self.cluster, self.target) { "" } else { ".target" };
+        format!("{}.{}{suffix}", self.release_name(), self.namespace)
     }
 
     /// Its entries.
@@ -152,9 +162,8 @@ impl Drop for Extras {
     fn drop(&mut self) {
         let kind =
             self.target.client().resource("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration");
-        let name = format!("{}.{}", self.release_name(), self.namespace);
         // A running manager would register its webhooks again.
         self.site.halt();
-        let _ = kind.delete(&name);
+        let _ = kind.delete(&self.configuration_name());
     }
 }

@@ -3,4 +3,6 @@
 mod harness;
 mod network_policy;
 mod placement;
+mod pods;
+mod registration;
 mod tokens;

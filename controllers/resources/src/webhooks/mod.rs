@@ -2,7 +2,14 @@
 
 mod endpoint_slice_hints;
 mod high_availability;
+mod kubernetes_service_host;
 mod lookup;
+mod pod;
+mod pod_topology_spread_constraints;
+mod projected_token_mount;
+#[cfg(test)]
+mod samples;
+mod seccomp_profile;
 mod system_components;
 
 use std::sync::Arc;
@@ -20,6 +27,9 @@ use futures::{FutureExt, future::BoxFuture};
 pub(crate) use self::lookup::{Lookup, Watched};
 pub use self::{
     endpoint_slice_hints::ENDPOINT_SLICE_HINTS, high_availability::HIGH_AVAILABILITY_CONFIG,
+    kubernetes_service_host::KUBERNETES_SERVICE_HOST,
+    pod_topology_spread_constraints::POD_TOPOLOGY_SPREAD_CONSTRAINTS,
+    projected_token_mount::PROJECTED_TOKEN_MOUNT, seccomp_profile::SECCOMP_PROFILE,
     system_components::SYSTEM_COMPONENTS_CONFIG,
 };
 use crate::target_cluster::TargetCluster;

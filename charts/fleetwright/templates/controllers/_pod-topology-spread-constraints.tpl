@@ -1,0 +1,3 @@
+{{- define "fleetwright.controller.pod-topology-spread-constraints" -}}
+{{ include "fleetwright.targetWebhook" . }}
+{{- end }}

@@ -1,0 +1,3 @@
+{{- define "fleetwright.controller.seccomp-profile" -}}
+{{ include "fleetwright.targetWebhook" . }}
+{{- end }}
