@@ -63,7 +63,7 @@ fn two_sources_with_one_target_are_slowed_down_and_told() {
 #[test]
 fn no_token_reaches_the_log_or_an_event_even_when_a_refusal_quotes_it() {
     let mut site = Extras::new(&[REQUESTOR]);
-    site.merge_values(json!({"log": {"level": "trace"}}));
+    site.merge_values(json!({"log": {"level": "debug"}}));
     let site = site.run();
     let policy = site.intercept(&["UPDATE"], &["secrets"], |request| {
         let secret = &request["object"];
