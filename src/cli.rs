@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Arg, Command, CommandFactory, Parser, error::ErrorKind};
-use fleetwright_runtime::text::one_line;
+use fleetwright_runtime::{admission::Withdrawal, text::one_line};
 
 use crate::{controllers, crds::CrdsArguments, run::RunArguments};
 
@@ -24,6 +24,8 @@ pub enum Subcommand {
     Run(Box<RunArguments>),
     /// Print the CRDs of the enabled controllers, as YAML
     Crds(CrdsArguments),
+    /// Remove the admission webhooks of a manager that has stopped for good
+    Withdraw(Withdrawal),
     /// Print a shell's completion script
     Completions {
         /// Which shell

@@ -7,6 +7,7 @@ mod controllers;
 mod crds;
 mod logging;
 mod run;
+mod withdraw;
 
 use std::{
     io::{self, Write},
@@ -47,6 +48,7 @@ fn execute(matches: &ArgMatches) -> anyhow::Result<()> {
     let output = match Cli::from_arg_matches(matches)?.command {
         Subcommand::Run(arguments) => return run::run(*arguments, flags),
         Subcommand::Crds(arguments) => crds::render(&arguments)?.into_bytes(),
+        Subcommand::Withdraw(withdrawal) => withdraw::run(&withdrawal)?.into_bytes(),
         Subcommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut cli::command(), "fleetwright", &mut script);

@@ -206,7 +206,7 @@ fn is_dns_label(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
 }
 
-fn namespace_name(text: &str) -> Result<String, String> {
+pub(crate) fn namespace_name(text: &str) -> Result<String, String> {
     let rule = "expected a namespace: up to 63 lower-case letters, digits and '-'";
     Some(text.to_owned()).filter(|text| is_dns_label(text)).ok_or_else(|| rule.to_owned())
 }
@@ -216,7 +216,7 @@ pub fn listed_namespace(text: &str) -> Result<String, String> {
     if text.trim().is_empty() { Ok(String::new()) } else { namespace_name(text.trim()) }
 }
 
-fn object_name(text: &str) -> Result<String, String> {
+pub(crate) fn object_name(text: &str) -> Result<String, String> {
     let rule = "expected a name of lower-case letters, digits, '-' and '.'";
     Some(text.to_owned())
         .filter(|text| text.len() <= 200 && text.split('.').all(is_dns_label))

@@ -58,7 +58,9 @@ values.schema.json, and a template "fleetwright.controller.<name>" in controller
 borrows:
   managed-resource: [targetKubeconfig, targetNamespaces]
 {{- /* In a separate one, the manager makes the configuration. */}}
-{{- if not (index .Values.controllers "managed-resource").targetKubeconfig.secretName }}
+{{- if (index .Values.controllers "managed-resource").targetKubeconfig.secretName }}
+targetWebhook: true
+{{- else }}
 webhooks: [Mutating]
 {{- end }}
 {{- end }}

@@ -29,16 +29,8 @@ spec:
     spec:
       serviceAccountName: {{ include "fleetwright.serviceAccount" . | quote }}
       automountServiceAccountToken: {{ empty .Values.kubeconfig.secretName }}
-      {{- /* A Service named fleetwright-* would add FLEETWRIGHT_* variables, which are read as flags. */}}
-      enableServiceLinks: false
-      terminationGracePeriodSeconds: {{ add 15
-        (include "fleetwright.seconds" .Values.shutdownTimeout)
-        (include "fleetwright.seconds" .Values.webhook.shutdownDelay) }}
-      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
-      {{- with get $.Values $field }}
-      {{- dict $field . | toYaml | nindent 6 }}
-      {{- end }}
-      {{- end }}
+      terminationGracePeriodSeconds: {{ include "fleetwright.gracePeriod" . }}
+      {{- include "fleetwright.podSettings" . | nindent 6 }}
       {{- with .Values.topologySpreadConstraints }}
       topologySpreadConstraints:
         {{- range . }}
@@ -49,14 +41,9 @@ spec:
         {{- list $constraint | toYaml | nindent 8 }}
         {{- end }}
       {{- end }}
-      {{- with .Values.podSecurityContext }}
-      securityContext:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
       containers:
         - name: manager
-          image: {{ include "fleetwright.image" . | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy | quote }}
+          {{- include "fleetwright.containerSettings" . | nindent 10 }}
           args:
             - run
             {{- range $flag, $value := $flags }}
@@ -71,19 +58,6 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- $proxy := .Values.proxy }}
-          {{- if or $proxy.httpProxy $proxy.httpsProxy $proxy.noProxy .Values.extraEnv }}
-          env:
-            {{- range $name, $value := dict "HTTP_PROXY" $proxy.httpProxy "HTTPS_PROXY" $proxy.httpsProxy "NO_PROXY" $proxy.noProxy }}
-            {{- if $value }}
-            - name: {{ $name }}
-              value: {{ include "fleetwright.literal" $value }}
-            {{- end }}
-            {{- end }}
-            {{- with .Values.extraEnv }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
-          {{- end }}
           ports:
             - name: health
               containerPort: {{ int .Values.health.port }}
@@ -103,13 +77,6 @@ spec:
             {{- with get $.Values $probe }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
-          {{- end }}
-          {{- /* A fatal error is one line on stderr; this shows it in `kubectl describe pod`. */}}
-          terminationMessagePolicy: FallbackToLogsOnError
-          {{- range $field := list "resources" "securityContext" }}
-          {{- with get $.Values $field }}
-          {{- dict $field . | toYaml | nindent 10 }}
-          {{- end }}
           {{- end }}
           {{- with concat $mounts (.Values.extraVolumeMounts | default list) }}
           volumeMounts:

@@ -12,7 +12,7 @@ use crate::{
     cluster::{Cluster, Namespaces},
     controller::PART_OF,
     leader::Role,
-    webhook::pointing::{Address, RETRY, REVIEW_VERSIONS, last_writer},
+    webhook::pointing::{RETRY, REVIEW_VERSIONS, last_writer},
 };
 
 impl Phase {
@@ -28,7 +28,7 @@ impl Phase {
 
 /// Instances in two namespaces may share a name. The chart derives the same one for the hub. A target's
 /// differs, since its kubeconfig may lead to the hub as well.
-pub(crate) fn configuration_key(Address { instance, .. }: &Address, is_hub: bool) -> Key {
+pub(crate) fn configuration_key(instance: &Key, is_hub: bool) -> Key {
     let suffix = if is_hub { "" } else { ".target" };
     Key::new("", &format!("{}.{}{suffix}", instance.name(), instance.namespace()))
 }
@@ -69,11 +69,11 @@ impl Configuration {
         self.webhooks.iter().find(|entry| entry["name"] == name)
     }
 
-    /// Deletes it if we made it, and empties it otherwise.
-    pub(super) async fn clear(&self, rest: &Rest, phase: Phase, key: &Key) -> Result<(), ApiError> {
+    /// Deletes it if we made it, and empties it otherwise. False if there was nothing of ours in it.
+    pub(super) async fn clear(&self, rest: &Rest, phase: Phase, key: &Key) -> Result<bool, ApiError> {
         let resource = phase.resource();
         if !self.is_ours || self.webhooks.is_empty() {
-            return Ok(());
+            return Ok(false);
         } else if self.is_installed {
             let patch = json!({ "metadata": { "resourceVersion": self.version }, "webhooks": null });
             rest.patch(&resource, key, &patch).await?;
@@ -81,7 +81,7 @@ impl Configuration {
             rest.delete(&resource, &RawObject::identified(key, &self.uid, &self.version), None).await?;
         }
         tracing::info!(name = key.name(), "withdrew the webhooks of {}", resource.kind());
-        Ok(())
+        Ok(true)
     }
 }
 
@@ -124,12 +124,12 @@ pub(crate) async fn withdraw(cluster: Cluster, phase: Phase, key: Key, mut role:
         let left = cluster.rest().get(&phase.resource(), &key).await?;
         match left.as_ref().and_then(Configuration::read) {
             Some(left) => left.clear(cluster.rest(), phase, &key).await,
-            None => Ok(()),
+            None => Ok(false),
         }
     };
     loop {
         let is_leader = *role.borrow_and_update() != Role::Standby;
-        let result = if is_leader { attempt().await } else { Ok(()) };
+        let result = if is_leader { attempt().await } else { Ok(false) };
         // Such an instance needs no right to these objects.
         let retry = result.is_err_and(|error| error.code() != Some(403));
         tokio::select! {

@@ -4,6 +4,7 @@ mod configuration;
 mod exchange;
 mod registrar;
 mod review;
+mod withdrawal;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
@@ -14,6 +15,7 @@ pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSel
 pub(crate) use registrar::{Offer, Registrar};
 pub(crate) use review::routes;
 use serde::Serialize;
+pub use withdrawal::{Withdrawal, WithdrawalError};
 
 use crate::cluster::Namespaces;
 

@@ -118,7 +118,7 @@ impl Manager {
             for phase in [Phase::Mutating, Phase::Validating] {
                 if !configurations.contains_key(&(kubeconfig.clone(), phase)) {
                     let (key, role) =
-                        (configuration_key(address, kubeconfig.is_none()), self.hub.role.clone());
+                        (configuration_key(&address.instance, kubeconfig.is_none()), self.hub.role.clone());
                     self.spawn_endless(admission::withdraw(cluster.clone(), phase, key, role));
                 }
             }
@@ -126,7 +126,7 @@ impl Manager {
         let mut states = States::new();
         let Some(serving) = serving else { return Ok(states) };
         for ((kubeconfig, phase), (offers, report)) in configurations {
-            let key = configuration_key(address, kubeconfig.is_none());
+            let key = configuration_key(&address.instance, kubeconfig.is_none());
             let (cluster, creates) = match kubeconfig {
                 None => (hub.clone(), creates),
                 Some(path) if address.url.is_none() => {

@@ -1,6 +1,6 @@
 //! When the resource manager's webhooks are called, and when they are not.
 
-use fleetwright_testbed::{eventually, parse_yaml};
+use fleetwright_testbed::{Launch, eventually, parse_yaml};
 use serde_json::{Value, json};
 
 use super::harness::Extras;
@@ -85,4 +85,36 @@ fn a_separate_target_calls_the_webhooks_for_its_system_namespaces_until_the_last
     extras.launch();
 
     extras.configuration().until_gone();
+}
+
+#[test]
+fn the_charts_last_job_withdraws_the_webhooks_from_a_separate_target() {
+    let mut extras = Extras::with_separate_target(&[SECCOMP]).run();
+    let target = json!({"controllers": {"managed-resource": {"targetKubeconfig": {"secretName": "target"}}}});
+    let values = json!({"controllers": only_controllers(&[SECCOMP])});
+    let jobs = |values: &Value| {
+        let (chart, name) = (repository("charts/fleetwright"), extras.release_name());
+        let arguments = ["template", name, chart.to_str().unwrap(), "-n", &extras.namespace, "--values=-"];
+        let rendered =
+            parse_yaml(&extras.cluster.helm().run_with_input(arguments, &values.to_string()).unwrap());
+        Vec::from_iter(rendered.unwrap().into_iter().filter(|object| object["kind"] == "Job"))
+    };
+    assert_eq!(jobs(&values), [Value::Null; 0]);
+    let job = jobs(&values.with(target)).remove(0);
+    assert_eq!(job["metadata"]["annotations"]["helm.sh/hook"], "post-delete");
+    assert_eq!(job["spec"]["template"]["spec"]["volumes"][0]["secret"]["secretName"], "target");
+    super::harness::rehearse(extras.cluster, &job).unwrap();
+    let kubeconfig = extras.target.admin().kubeconfig().unwrap();
+    let launch = Launch::bare(BINARY)
+        .args(items(&job.container()["args"]).iter().filter_map(Value::as_str))
+        .args([format!("--kubeconfig={}", kubeconfig.display()), "--again-after=0s".to_owned()]);
+    extras.stop();
+    assert!(extras.configuration().exists());
+
+    for expected in ["withdrew MutatingWebhookConfiguration", "no webhooks"] {
+        let mut command = launch.spawn().unwrap();
+        assert!(command.wait().unwrap().success());
+        assert_mentions(&command.log(), &[expected]);
+        assert!(!extras.configuration().exists());
+    }
 }

@@ -1,10 +1,8 @@
 {{- define "fleetwright.controller.system-components-config" -}}
 {{- $target := index .Values.controllers "managed-resource" }}
-borrows:
-  managed-resource: [targetKubeconfig, targetNamespaces]
+{{ include "fleetwright.targetWebhook" . }}
 json: [nodeSelector, podNodeSelector, podTolerations]
 {{- if not $target.targetKubeconfig.secretName }}
-webhooks: [Mutating]
 roles:
   - rules:
       - apiGroups: [""]

@@ -1,9 +1,7 @@
 {{- define "fleetwright.controller.token-invalidator" -}}
 {{- $target := index .Values.controllers "managed-resource" }}
-borrows:
-  managed-resource: [targetKubeconfig, targetNamespaces]
+{{ include "fleetwright.targetWebhook" . }}
 {{- if not $target.targetKubeconfig.secretName }}
-webhooks: [Mutating]
 roles:
   - namespaces: {{ $target.targetNamespaces | default .Values.watchNamespaces | toJson }}
     rules:

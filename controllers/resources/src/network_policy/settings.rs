@@ -1,11 +1,12 @@
 //! The controller's flags.
 
 use clap::Args;
-use fleetwright_apply::{decode, json};
+use fleetwright_apply::json;
 use fleetwright_runtime::{cluster::Namespaces, options::concurrency};
 use serde_json::Value;
 
 use super::selector::{self, Labels, Selectors};
+use crate::structured;
 
 #[derive(Args)]
 #[group(id = "network-policy")]
@@ -54,20 +55,12 @@ impl Settings {
     }
 }
 
-fn document(text: &str) -> Result<Value, String> {
-    let mut documents = decode::values(text).map_err(|error| error.to_string())?;
-    if documents.len() > 1 {
-        return Err("expected one JSON or YAML document".to_owned());
-    }
-    Ok(documents.pop().unwrap_or_default())
-}
-
 pub(super) fn namespace_selectors(text: &str) -> Result<Selectors, String> {
-    Selectors::read(&document(text)?)
+    Selectors::read(&structured(text)?)
 }
 
 pub(super) fn ingress_controller(text: &str) -> Result<IngressController, String> {
-    let value = document(text)?;
+    let value: Value = structured(text)?;
     let namespace = json::text(&value["namespace"]);
     if !selector::is_dns_label(namespace) || json::entries(&value).count() != 2 {
         return Err("expected {namespace: NAME, podSelector: LABEL_SELECTOR}".to_owned());
