@@ -56,7 +56,7 @@ values.schema.json, and a template "fleetwright.controller.<name>" in controller
 {{/* In a controller's template: it has a webhook for managed-resource's target cluster. */}}
 {{- define "fleetwright.targetWebhook" -}}
 borrows:
-  managed-resource: [targetKubeconfig, targetNamespaces]
+  managed-resource: [targetKubeconfig, targetNamespaces, managedByLabel]
 {{- /* In a separate one, the manager makes the configuration. */}}
 {{- if (index .Values.controllers "managed-resource").targetKubeconfig.secretName }}
 targetWebhook: true

@@ -9,6 +9,9 @@ metadata:
   labels:
     {{- include "fleetwright.labels" $ | nindent 4 }}
     app.kubernetes.io/component: {{ $server }}
+  annotations:
+    {{- /* Or a controller that derives network policies from Services would shut the API server and Prometheus out. */}}
+    networking.resources.gardener.cloud/from-world-to-ports: '[{"protocol":"TCP","port":{{ int (get $.Values $server).port }}}]'
 spec:
   selector:
     {{- include "fleetwright.selector" $ | nindent 4 }}

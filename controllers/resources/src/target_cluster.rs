@@ -10,6 +10,8 @@ use fleetwright_runtime::{
     options::listed_namespace,
 };
 
+use crate::managed_resource::label_value;
+
 #[derive(Args)]
 pub(crate) struct TargetFlags {
     /// Apply to this cluster instead of the hub. The garbage collector follows
@@ -19,6 +21,10 @@ pub(crate) struct TargetFlags {
     /// The namespaces that objects may be in [default: --watch-namespaces on the hub, all on another cluster]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = listed_namespace)]
     managed_resource_target_namespaces: Vec<String>,
+
+    /// The value of the managed-by label. Changing it restarts every pod
+    #[arg(id = "managed-resource-managed-by-label", long = "managed-resource-managed-by-label", value_name = "VALUE", default_value = "gardener", value_parser = label_value)]
+    managed_by: String,
 }
 
 #[derive(Clone)]
@@ -27,6 +33,8 @@ pub(crate) struct TargetCluster {
     pub(crate) namespaces: Namespaces,
     /// `None` for the hub.
     pub(crate) kubeconfig: Option<PathBuf>,
+    /// The value of the managed-by label on what bundles deliver.
+    pub(crate) managed_by: String,
 }
 
 impl TargetCluster {
@@ -44,6 +52,6 @@ impl TargetFlags {
             None if limit == Namespaces::all() => (hub.cluster.clone(), hub.namespaces.clone()),
             None => (hub.cluster.clone(), limit),
         };
-        Ok(TargetCluster { cluster, namespaces, kubeconfig })
+        Ok(TargetCluster { cluster, namespaces, kubeconfig, managed_by: self.managed_by.clone() })
     }
 }

@@ -68,12 +68,13 @@ fn a_restart_leaves_the_registration_as_it_is() {
 
 #[test]
 fn a_separate_target_calls_the_webhooks_for_its_system_namespaces_until_the_last_is_turned_off() {
-    let mut extras = with_host(Extras::with_separate_target(&ALL));
+    let mut extras = with_host(Extras::with_separate_target(&ALL))
+        .set("managed-resource", json!({"managedByLabel": "us"}));
     let ordinary = extras.add_namespace();
     extras.namespace_object(&extras.namespace).label(PURPOSE, "kube-system");
     extras.create(&account(&extras, "web", Some(false)));
     extras.resume();
-    let managed = pod(&extras).labelled(MANAGED_BY, "gardener");
+    let managed = pod(&extras).labelled(MANAGED_BY, "us");
 
     assert_eq!(changed_by(&extras.admit(&managed)), ALL);
     assert_eq!(changed_by(&extras.admit(&pod(&extras))), [TOKEN, SECCOMP, HOST]);

@@ -96,7 +96,7 @@ impl Bundles {
         );
 
         let marks = Marks {
-            label: (names::MANAGED_BY, flags.managed_by.clone()),
+            label: (names::MANAGED_BY, target.managed_by.clone()),
             owner_annotation: names::ORIGIN,
             is_kept: super::removal::is_kept,
             our_managers: OUR_MANAGERS,
@@ -106,7 +106,7 @@ impl Bundles {
         Self {
             target: Target::new(target.cluster.clone(), target.namespaces.clone(), marks, announce),
             class: flags.class.clone(),
-            managed_by: flags.managed_by.clone(),
+            managed_by: target.managed_by.clone(),
             always_update: flags.always_update,
             sync_period: flags.sync_period,
             collector_is_on: *collector_is_on,

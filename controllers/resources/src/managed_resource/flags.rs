@@ -33,10 +33,6 @@ pub(super) struct Flags {
     )]
     pub(super) cluster_id: String,
 
-    /// The value of the managed-by label. Changing it restarts every pod
-    #[arg(id = "managed-resource-managed-by-label", long = "managed-resource-managed-by-label", value_name = "VALUE", default_value = "gardener", value_parser = label_value)]
-    pub(super) managed_by: String,
-
     /// Write every object once per sync period, even if nothing differs
     #[arg(id = "managed-resource-always-update", long = "managed-resource-always-update", switch(false))]
     pub(super) always_update: bool,

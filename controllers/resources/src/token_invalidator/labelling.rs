@@ -65,6 +65,8 @@ pub(super) struct Invalidator {
     pub(super) events: Option<Recorder>,
     pub(super) queue: Queue,
     pub(super) secrets: Cache<StaticToken>,
+    /// Those whose token does not follow their labels, because a write went past the webhook.
+    pub(super) out_of_step: Cache<()>,
     /// Of each, whether it [`wants_none`].
     pub(super) accounts: Cache<bool>,
     pub(super) links: Arc<Links>,
@@ -110,13 +112,17 @@ impl Reconciler for Invalidator {
         }
 
         let mut next = Next::OnChange;
-        if (!labels.is_empty() || missed > 0) && !self.write(key, &secret, labels).await? && wait.is_none() {
+        let is_due = !labels.is_empty() || missed > 0 || self.out_of_step.get(key).is_some();
+        if is_due && !self.write(key, &secret, labels).await? && wait.is_none() {
             if let Some(delay) = REPEATS.get(missed) {
                 (wait, next) = (Some(Wait::Webhook { missed: missed + 1 }), Next::After(*delay));
             } else {
                 let message = "its token does not follow its labels, since the API server does not call the \
                     webhook for it; see the selectors in the manager's MutatingWebhookConfiguration";
-                self.tell(key, &secret, "WebhookNotCalled", message);
+                tracing::warn!("{message}");
+                self.tell(key, &secret, |events, subject| {
+                    events.warning(subject, "WebhookNotCalled", message)
+                });
             }
         }
         let mut waits = self.waits.lock();
@@ -182,18 +188,14 @@ impl Invalidator {
             return Err(Failure::Stale);
         }
         let message = format!("its token stays valid while Pod {} mounts it; replace that pod", pod.name());
-        self.tell(key, secret, "TokenInUse", &message);
+        tracing::info!("{message}");
+        self.tell(key, secret, |events, subject| events.normal(subject, "TokenInUse", &message));
         Ok(Some(Wait::Pod { _watch: Box::new(watch) }))
     }
 
-    fn tell(&self, key: &Key, secret: &StaticToken, reason: &str, message: &str) {
-        tracing::info!("{message}");
+    fn tell(&self, key: &Key, secret: &StaticToken, record: impl FnOnce(&Recorder, &Subject<'_>)) {
         if let Some(events) = &self.events {
-            events.normal(
-                &Subject { resource: &Resource::secrets(), key, uid: &secret.uid },
-                reason,
-                message,
-            );
+            record(events, &Subject { resource: &Resource::secrets(), key, uid: &secret.uid });
         }
     }
 }

@@ -9,6 +9,7 @@ mod labelling;
 use std::sync::Arc;
 
 use clap::{ArgMatches, Args};
+use fleetwright_apis::resources::names;
 use fleetwright_runtime::{
     admission::Webhook,
     client::{Query, Resource},
@@ -64,12 +65,14 @@ impl Controller for Configured {
             let (queue, links) = (Queue::new(TOKEN_INVALIDATOR.name), Arc::<Links>::default());
             let secrets = self.watch_secrets(queue.clone());
             let accounts = self.watch_accounts(queue.clone(), links.clone());
-            context.start(&[secrets.progress(), accounts.progress()]).await;
+            let out_of_step = self.watch_tokens(queue.clone());
+            context.start(&[secrets.progress(), accounts.progress(), out_of_step.progress()]).await;
             let invalidator = Invalidator {
                 cluster: self.target.cluster.clone(),
                 events: (!self.target.is_separate()).then(|| context.hub.events.clone()),
                 queue: queue.clone(),
                 secrets,
+                out_of_step,
                 accounts,
                 links,
                 waits: Default::default(),
@@ -98,6 +101,20 @@ impl Configured {
                 queue.add(update.key, update.cause.into());
             }
         })
+    }
+
+    fn watch_tokens(&self, queue: Queue) -> Cache<()> {
+        let TargetCluster { cluster, namespaces, .. } = &self.target;
+        let query = Query::all().labels(format!("{}={}", names::PURPOSE, TOKEN_INVALIDATOR.name));
+        Cache::new(
+            &Source { cluster, resource: &Resource::secrets(), namespaces, query },
+            |secret| admission::mutate(&mut secret.parse().ok()?).then_some(()),
+            move |update| {
+                if update.after.is_some() {
+                    queue.add(update.key, update.cause.into());
+                }
+            },
+        )
     }
 
     fn watch_accounts(&self, queue: Queue, links: Arc<Links>) -> Cache<bool> {

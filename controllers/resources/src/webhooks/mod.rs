@@ -88,7 +88,7 @@ pub(crate) trait Narrow {
     /// Only in namespaces with this label.
     fn only_in_namespaces_labelled(self, key: &str, value: &str) -> Self;
     /// In a separate target cluster, only what bundles have delivered.
-    fn only_managed_if_separate(self) -> Self;
+    fn only_managed_if_separate(self, target: &TargetCluster) -> Self;
 }
 
 impl Narrow for Webhook {
@@ -107,8 +107,8 @@ impl Narrow for Webhook {
         self
     }
 
-    fn only_managed_if_separate(self) -> Self {
-        if self.kubeconfig.is_some() { self.only_labelled(names::MANAGED_BY, "gardener") } else { self }
+    fn only_managed_if_separate(self, target: &TargetCluster) -> Self {
+        if target.is_separate() { self.only_labelled(names::MANAGED_BY, &target.managed_by) } else { self }
     }
 }
 

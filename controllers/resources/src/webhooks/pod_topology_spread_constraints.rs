@@ -34,7 +34,7 @@ async fn build(flags: &ArgMatches, hub: &Hub) -> Built {
     let target = read_flags::<TargetFlags>(flags)?.connect(hub).await?;
     let webhook =
         webhook(NAME, NAME, new_pods(), &target, |request| ready(Answer::change(narrow(request.object))));
-    serve(webhook.unless_labelled(SKIP).only_managed_if_separate(), Vec::new())
+    serve(webhook.unless_labelled(SKIP).only_managed_if_separate(&target), Vec::new())
 }
 
 fn narrow(mut pod: Value) -> Value {

@@ -164,3 +164,19 @@ fn the_example_gives_the_labels_that_it_promises() {
         assert!(text.contains(&key(label)) && selectors.contains(&clients(label)), "{label}");
     }
 }
+
+#[test]
+fn the_charts_own_services_stay_open_to_the_api_server_and_prometheus() {
+    let net = Network::shared();
+    let chart = repository("charts/fleetwright");
+    let arguments = ["template", "own", chart.to_str().unwrap(), "--namespace", &net.site.namespace];
+    let rendered = parse_yaml(&net.site.cluster.helm().run(arguments).unwrap()).unwrap();
+    for service in rendered.iter().filter(|object| object["kind"] == "Service") {
+        net.site.create(service);
+    }
+
+    for (server, port) in [("webhook", 9443), ("metrics", 8080)] {
+        let policy = net.policy(&format!("ingress-to-own-{server}-from-world")).until_present();
+        assert_eq!(policy["spec"]["ingress"], json!([{"ports": [{"protocol": "TCP", "port": port}]}]));
+    }
+}

@@ -135,3 +135,16 @@ fn in_a_separate_target_a_token_is_voided_once_the_webhook_is_called_for_its_nam
     site.namespace_object(&site.namespace).label("gardener.cloud/purpose", "kube-system");
     until_void(&secret);
 }
+
+#[test]
+fn a_token_that_was_labelled_while_no_webhook_was_called_is_voided_at_the_next_start() {
+    let mut site = site();
+    site.create(&account(&site, "robot", Some(false)));
+    let labelled = static_token(&site, "robot").labelled(PURPOSE, INVALIDATOR).labelled(CONSIDER, "true");
+    let secret = site.create(&labelled);
+    until_token(&secret);
+
+    site.resume();
+
+    until_void(&secret);
+}

@@ -78,7 +78,9 @@ async fn build(flags: &ArgMatches, hub: &Hub) -> Built {
     let mut hook = webhook(NAME, NAME, rules(), &target, move |request| handler.clone().answer(request));
     hook.match_policy = MatchPolicy::Equivalent;
     serve(
-        hook.only_in_namespaces_labelled(CONSIDER, "true").unless_labelled(SKIP).only_managed_if_separate(),
+        hook.only_in_namespaces_labelled(CONSIDER, "true")
+            .unless_labelled(SKIP)
+            .only_managed_if_separate(&target),
         lookups,
     )
 }

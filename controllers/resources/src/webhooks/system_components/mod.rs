@@ -97,7 +97,7 @@ async fn build(flags: &ArgMatches, hub: &Hub) -> Built {
     if flags.system_components_config_opt_in {
         hook = hook.only_in_namespaces_labelled(CONSIDER, "true");
     }
-    serve(hook.unless_labelled(SKIP).only_managed_if_separate(), vec![nodes])
+    serve(hook.unless_labelled(SKIP).only_managed_if_separate(&target), vec![nodes])
 }
 
 /// What a pod needs to run on a Node. One that takes any pod is not cached.
