@@ -56,6 +56,9 @@ pub(super) fn keep_filled_in(group: &str, kind: &str, merged: &mut Value, live: 
                 .into_iter()
                 .for_each(|key| keep_if_unset(merged, live, &["data", key]));
         }
+        ("", "Secret") if json::label(merged, "resources.gardener.cloud/purpose") == "token-requestor" => {
+            ["token", "bundle.crt"].into_iter().for_each(|key| keep_if_unset(merged, live, &["data", key]));
+        }
         ("", "Namespace") => keep(merged, live, &["spec", "finalizers"]),
         ("", "Pod") => keep_admitted(merged, live),
         _ => {}

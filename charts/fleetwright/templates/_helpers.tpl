@@ -59,6 +59,9 @@ borrows:
   managed-resource: [targetKubeconfig, targetNamespaces, managedByLabel]
 {{- /* In a separate one, the manager makes the configuration. */}}
 {{- if (index .Values.controllers "managed-resource").targetKubeconfig.secretName }}
+{{- if and .Values.webhook.enabled (not .Values.webhook.url) }}
+  {{- fail "a separate target cluster must reach the webhooks: set webhook.url" }}
+{{- end }}
 targetWebhook: true
 {{- else }}
 webhooks: [Mutating]

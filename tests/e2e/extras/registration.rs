@@ -92,7 +92,8 @@ fn a_separate_target_calls_the_webhooks_for_its_system_namespaces_until_the_last
 fn the_charts_last_job_withdraws_the_webhooks_from_a_separate_target() {
     let mut extras = Extras::with_separate_target(&[SECCOMP]).run();
     let target = json!({"controllers": {"managed-resource": {"targetKubeconfig": {"secretName": "target"}}}});
-    let values = json!({"controllers": only_controllers(&[SECCOMP])});
+    let values =
+        json!({"controllers": only_controllers(&[SECCOMP]), "webhook": {"url": "https://127.0.0.1"}});
     let jobs = |values: &Value| {
         let (chart, name) = (repository("charts/fleetwright"), extras.release_name());
         let arguments = ["template", name, chart.to_str().unwrap(), "-n", &extras.namespace, "--values=-"];

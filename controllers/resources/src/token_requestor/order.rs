@@ -6,6 +6,8 @@ use fleetwright_apis::resources::names::is_truthy;
 use fleetwright_runtime::{Key, cluster::Namespaces, duration};
 use jiff::Timestamp;
 
+use crate::managed_resource::label_value;
+
 const NAME: &str = "serviceaccount.resources.gardener.cloud/name";
 const NAMESPACE: &str = "serviceaccount.resources.gardener.cloud/namespace";
 const LIFETIME: &str = "serviceaccount.resources.gardener.cloud/token-expiration-duration";
@@ -84,14 +86,20 @@ impl Order {
 }
 
 fn labels(text: &str) -> Result<BTreeMap<String, String>, String> {
-    serde_json::from_str::<Option<_>>(text)
-        .map(Option::unwrap_or_default)
-        .map_err(|_| format!(r#"annotation {LABELS} must be a JSON map of strings, such as {{"a":"b"}}"#))
+    let is_label = |(key, value): (&String, &String)| {
+        let (prefix, name) = key.split_once('/').unwrap_or(("none", key));
+        is_name(prefix) && label_value(name).is_ok() && (value.is_empty() || label_value(value).is_ok())
+    };
+    (serde_json::from_str::<Option<BTreeMap<String, String>>>(text).ok().map(Option::unwrap_or_default))
+        .filter(|labels| labels.iter().all(is_label))
+        .ok_or_else(|| {
+            format!(r#"annotation {LABELS} must be a JSON map of valid labels, such as {{"a":"b"}}"#)
+        })
 }
 
 fn lifetime(text: &str) -> Result<Duration, String> {
     (duration::parse(text).ok().filter(|lifetime| *lifetime >= SHORTEST_LIFETIME))
-        .ok_or_else(|| format!("annotation {LIFETIME} must be a duration of 10m or more, such as 12h"))
+        .ok_or_else(|| format!("annotation {LIFETIME} must be a duration from 10m to 100 years, such as 12h"))
 }
 
 fn is_name(text: &str) -> bool {
@@ -125,6 +133,8 @@ mod tests {
             (LIFETIME, "9m59s"),
             (LIFETIME, "-1h"),
             (LABELS, "[1]"),
+            (LABELS, r#"{"a b":"c"}"#),
+            (LABELS, r#"{"a":"c d"}"#),
             (LABELS, r#"{"a":1}"#),
         ] {
             let message = read(&[(key, value)]).unwrap_err();

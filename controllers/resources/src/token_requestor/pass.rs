@@ -188,7 +188,8 @@ impl Pass<'_> {
         };
         let message = format!(
             "the token in Secret {place} keeps being undone, so it is issued ever more slowly; stop what edits \
-             that Secret{suspects} or deletes the account, and give each source its own target"
+             that Secret{suspects} or deletes the account, and give each source its own target; in a \
+             bundle, name the key in annotation fleetwright.dev/ignore-fields"
         );
         self.warn("Contested", &message);
         Some(pause)

@@ -37,7 +37,8 @@ async fn build(flags: &ArgMatches, hub: &Hub) -> Built {
 
 fn confine(mut pod: Value) -> Value {
     let path = ["spec", "securityContext", "seccompProfile", "type"];
-    if json::text(json::at(&pod, &path)).is_empty() {
+    // The API server refuses a Windows pod that has one.
+    if json::text(json::at(&pod, &path)).is_empty() && pod["spec"]["os"]["name"] != "windows" {
         json::set(&mut pod, &path, &json!("RuntimeDefault"));
     }
     pod
@@ -47,4 +48,11 @@ fn confine(mut pod: Value) -> Value {
 #[test]
 fn confining_only_adds_and_adds_nothing_the_second_time() {
     super::samples::assert_only_adds_once(confine, &[]);
+}
+
+#[cfg(test)]
+#[test]
+fn a_windows_pod_is_left_alone() {
+    let pod = json!({"spec": {"os": {"name": "windows"}}});
+    assert_eq!(confine(pod.clone()), pod);
 }

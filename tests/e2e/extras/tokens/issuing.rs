@@ -160,3 +160,16 @@ fn a_class_narrows_the_secrets_and_another_audience_replaces_the_tokens_once() {
     site.resume();
     assert_authenticates(&site, &until_new_token(&live, &token), &account_of(&site, &source));
 }
+
+#[test]
+fn a_bundle_that_updates_a_source_leaves_its_token() {
+    let site = Extras::new(&["managed-resource", REQUESTOR]).run();
+    let source = source(&site);
+    let bundle = site.deploy(&[&source]);
+    let live = site.live(&source);
+    let token = until_token(&live);
+
+    bundle.update(&[&with_key(&source, "more", "text")]);
+
+    assert_eq!(key(&live.until("has the new key", |it| key(it, "more") == "text"), "token"), token);
+}
