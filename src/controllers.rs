@@ -1,7 +1,8 @@
 //! The list of controllers, and choosing from it.
 
-use clap::Args;
-use fleetwright_runtime::controller::Definition;
+use clap::{ArgAction, Args};
+use fleetwright_runtime::controller::{Definition, labelled};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 /// To add a controller, add it here.
 pub static ALL: &[Definition] = &[
@@ -22,6 +23,16 @@ pub static ALL: &[Definition] = &[
     fleetwright_resources::SYSTEM_COMPONENTS_CONFIG,
     fleetwright_resources::POD_TOPOLOGY_SPREAD_CONSTRAINTS,
     fleetwright_resources::ENDPOINT_SLICE_HINTS,
+    fleetwright_clusters::CLUSTER_IMPORT,
+    fleetwright_placement::PLACEMENT,
+    fleetwright_work::WORK,
+];
+
+/// What a hub without Open Cluster Management needs besides the defaults.
+const STANDALONE: [&str; 3] = [
+    fleetwright_clusters::CLUSTER_IMPORT.name,
+    fleetwright_placement::PLACEMENT.name,
+    fleetwright_work::WORK.name,
 ];
 
 #[derive(Args)]
@@ -31,6 +42,14 @@ pub struct Selection {
         value_parser = toggle, help = help()
     )]
     controllers: Vec<String>,
+
+    /// For a hub that runs no Open Cluster Management: also turns on cluster-import, placement and work, and
+    /// adds the CRDs that they use to those of `fleetwright crds`
+    #[arg(
+        long, value_name = "BOOL", default_value = "false", default_missing_value = "true", num_args = 0..=1,
+        require_equals = true, action = ArgAction::Set
+    )]
+    standalone: bool,
 }
 
 impl Selection {
@@ -41,9 +60,24 @@ impl Selection {
             .find(|toggle| toggle.trim_start_matches('-') == controller.name)
         {
             Some(toggle) => !toggle.starts_with('-'),
+            None if self.standalone && STANDALONE.contains(&controller.name) => true,
             None => controller.on_by_default && self.controllers.iter().any(|toggle| toggle == "*"),
         };
         ALL.iter().filter(is_on).collect()
+    }
+
+    /// What must be installed, as we ship it.
+    pub fn crds(&self) -> Vec<CustomResourceDefinition> {
+        let used = self.standalone.then(fleetwright_apis::ocm::hub_crds).map(labelled).unwrap_or_default();
+        self.enabled().into_iter().flat_map(Definition::labelled_crds).chain(used).collect()
+    }
+
+    #[cfg(test)]
+    pub fn everything() -> Self {
+        Self {
+            controllers: ALL.iter().map(|controller| controller.name.to_owned()).collect(),
+            standalone: true,
+        }
     }
 }
 
@@ -101,10 +135,19 @@ mod tests {
             ),
             ("managed-resource,-managed-resource", "managed-resource"),
         ] {
-            let selection =
-                Selection { controllers: list.split(',').map(|item| toggle(item).unwrap()).collect() };
-            let enabled: Vec<_> = selection.enabled().iter().map(|controller| controller.name).collect();
-            assert_eq!(enabled.join(" "), expected, "{list}");
+            assert_eq!(enabled(list, false), expected, "{list}");
         }
+    }
+
+    #[test]
+    fn standalone_adds_its_three_controllers_unless_they_are_turned_off() {
+        assert_eq!(enabled("addon", true), "addon cluster-import placement work");
+        assert_eq!(enabled("addon,-placement", true), "addon cluster-import work");
+    }
+
+    fn enabled(list: &str, standalone: bool) -> String {
+        let controllers = list.split(',').map(|item| toggle(item).unwrap()).collect();
+        let enabled = Selection { controllers, standalone }.enabled();
+        Vec::from_iter(enabled.iter().map(|controller| controller.name)).join(" ")
     }
 }

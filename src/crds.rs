@@ -17,7 +17,7 @@ pub struct CrdsArguments {
 
 /// The controllers' CRDs as one YAML stream.
 pub fn render(CrdsArguments { selection, webhook_url }: &CrdsArguments) -> anyhow::Result<String> {
-    let crds = selection.enabled().into_iter().flat_map(|controller| controller.labelled_crds());
+    let crds = selection.crds().into_iter();
     crds.map(|mut crd| {
         if let Some(url) = webhook_url {
             conversion::address_by_url(&mut crd, url);
@@ -31,12 +31,12 @@ pub fn render(CrdsArguments { selection, webhook_url }: &CrdsArguments) -> anyho
 mod tests {
     use std::{fs, path::Path};
 
-    use crate::controllers;
+    use super::Selection;
 
     #[test]
     fn the_checked_in_crds_are_current() {
         let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-        for crd in controllers::ALL.iter().flat_map(|controller| controller.labelled_crds()) {
+        for crd in Selection::everything().crds() {
             let (group, plural) = (&crd.spec.group, &crd.spec.names.plural);
             let family = group.split('.').next().unwrap();
             let yaml = serde_saphyr::to_string(&crd).unwrap();

@@ -6,6 +6,7 @@ pub mod addon;
 pub mod cluster_info;
 #[cfg(test)]
 mod comparison;
+pub mod ocm;
 pub mod resources;
 pub mod rke2;
 mod schema;

@@ -1,6 +1,52 @@
 //! A short way to write a schema that no Rust type stands behind.
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Map, Value, json};
+
+pub type Crd = serde_json::Result<CustomResourceDefinition>;
+
+/// A kind with one version, and a status.
+pub struct Kind {
+    pub group: &'static str,
+    pub version: &'static str,
+    pub name: &'static str,
+    pub scope: &'static str,
+    pub short_names: &'static [&'static str],
+    pub columns: Vec<Value>,
+}
+
+impl Kind {
+    pub fn namespaced(group: &'static str, version: &'static str, name: &'static str) -> Self {
+        Self { group, version, name, scope: "Namespaced", short_names: &[], columns: Vec::new() }
+    }
+
+    pub fn cluster_scoped(group: &'static str, version: &'static str, name: &'static str) -> Self {
+        Self { scope: "Cluster", ..Self::namespaced(group, version, name) }
+    }
+
+    pub fn crd(self, mut schema: Shape) -> Crd {
+        let singular = self.name.to_ascii_lowercase();
+        let plural = format!("{singular}s");
+        let short_names = Some(self.short_names).filter(|names| !names.is_empty());
+        schema.0["properties"]["metadata"] = json!({"type": "object"});
+        serde_json::from_value(json!({
+            "metadata": {"name": format!("{plural}.{}", self.group)},
+            "spec": {
+                "group": self.group,
+                "scope": self.scope,
+                "names": {"kind": self.name, "singular": singular, "plural": plural, "shortNames": short_names},
+                "versions": [{
+                    "name": self.version,
+                    "served": true,
+                    "storage": true,
+                    "subresources": {"status": {}},
+                    "additionalPrinterColumns": Some(self.columns).filter(|columns| !columns.is_empty()),
+                    "schema": {"openAPIV3Schema": schema.0},
+                }],
+            },
+        }))
+    }
+}
 
 pub struct Shape(pub Value);
 

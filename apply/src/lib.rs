@@ -21,7 +21,9 @@ mod manifest;
 pub mod merge;
 pub mod order;
 mod ownership;
+pub mod quantity;
 mod refusal;
+pub mod selector;
 pub mod target;
 
 pub use identity::{Equivalences, ObjectRef};

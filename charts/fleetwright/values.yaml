@@ -1,6 +1,10 @@
 # `--instance` is the release's name and `--namespace` the release's namespace. Every other flag of
 # `fleetwright run` has a value here; `fleetwright run --help` explains them. Durations use Go's syntax.
 
+# For a hub that runs no Open Cluster Management: turns on `cluster-import`, `placement` and `work`, and installs
+# the CRDs of ManagedCluster, ManagedClusterSet, ManagedClusterSetBinding and ManifestWork.
+standalone: false
+
 # Only enabled controllers get their CRDs and roles. A setting `fooBar` of controller `name` is the flag
 # `--name-foo-bar`.
 controllers:
@@ -182,6 +186,21 @@ controllers:
   # A webhook that hints each endpoint of a labelled EndpointSlice to its own zone.
   endpoint-slice-hints:
     enabled: false
+
+  # Registers clusters on the hub, with no agent.
+  cluster-import:
+    # Unless `enabled` is set, it follows `standalone`.
+    concurrency: 20
+
+  # Turns Placements into PlacementDecisions.
+  placement:
+    # Unless `enabled` is set, it follows `standalone`.
+    concurrency: 20
+
+  # Applies ManifestWorks to managed clusters, from the hub.
+  work:
+    # Unless `enabled` is set, it follows `standalone`.
+    concurrency: 20
 
 # Namespaces whose objects the controllers serve. Empty: all. A list renders Roles instead of ClusterRoles,
 # except for `addon`, `capi-provider`'s `targetRules`, and `cluster-info`'s access to ManagedClusters,

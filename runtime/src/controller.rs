@@ -59,12 +59,16 @@ pub struct Definition {
 impl Definition {
     /// Its CRDs as we ship them.
     pub fn labelled_crds(&self) -> Vec<CustomResourceDefinition> {
-        let mut crds = (self.crds)();
-        for crd in &mut crds {
-            crd.metadata.labels.get_or_insert_default().insert(PART_OF.0.to_owned(), PART_OF.1.to_owned());
-        }
-        crds
+        labelled((self.crds)())
     }
+}
+
+/// Marks CRDs as ours.
+pub fn labelled(mut crds: Vec<CustomResourceDefinition>) -> Vec<CustomResourceDefinition> {
+    for crd in &mut crds {
+        crd.metadata.labels.get_or_insert_default().insert(PART_OF.0.to_owned(), PART_OF.1.to_owned());
+    }
+    crds
 }
 
 /// The values of the flags that a controller has added.
@@ -158,11 +162,17 @@ impl Hub {
 pub struct Context {
     /// What it shares with the others.
     pub hub: Arc<Hub>,
+    pub(crate) crds: Arc<InstalledCrds>,
     pub(crate) name: &'static str,
     pub(crate) status: Arc<Status>,
 }
 
 impl Context {
+    /// The hub's CRDs, for a controller that can do without some.
+    pub fn crds(&self) -> &Arc<InstalledCrds> {
+        &self.crds
+    }
+
     /// Says, in the log and the probes, what the controller cannot start without.
     pub fn waiting_for(&self, what: impl Into<String>) {
         let what = what.into();

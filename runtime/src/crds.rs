@@ -50,7 +50,8 @@ impl InstalledCrd {
         self.labels.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
     }
 
-    pub(crate) fn is_ours(&self) -> bool {
+    /// Whether it is one that we ship.
+    pub fn is_ours(&self) -> bool {
         self.label(PART_OF.0) == Some(PART_OF.1)
     }
 }
@@ -69,11 +70,13 @@ impl InstalledCrds {
         self.cache.get(&Key::new("", name))
     }
 
-    pub(crate) fn progress(&self) -> &Progress {
+    /// Whether they are known.
+    pub fn progress(&self) -> &Progress {
         self.cache.progress()
     }
 
-    pub(crate) fn changes(&self) -> watch::Receiver<()> {
+    /// Announces each one that comes, goes or is relabelled.
+    pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }
 }

@@ -1,13 +1,10 @@
 //! Runs a controller while its CRDs are installed and ours, and says why not otherwise.
 
-use std::sync::Arc;
-
 use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::sync::watch;
 
 use crate::{
     controller::{Context, Controller},
-    crds::InstalledCrds,
     webhook::pointing::Pointing,
 };
 
@@ -19,7 +16,6 @@ pub(crate) struct Supervisor {
     pub(crate) take_over: bool,
     /// Of its conversion and admission webhooks.
     pub(crate) pointings: Vec<watch::Receiver<Pointing>>,
-    pub(crate) installed: Arc<InstalledCrds>,
 }
 
 impl Supervisor {
@@ -35,7 +31,7 @@ impl Supervisor {
     }
 
     async fn until_unblocked(&self) {
-        let (progress, mut changed) = (self.installed.progress(), self.installed.changes());
+        let (progress, mut changed) = (self.context.crds.progress(), self.context.crds.changes());
         let mut pointings = self.pointings.clone();
         while !(self.crds.is_empty() && self.uses.is_empty() && pointings.is_empty()) {
             let progressed = progress.changed();
@@ -57,7 +53,7 @@ impl Supervisor {
 
     /// A failing watch changes nothing in the cache, so it stops no controller that is running.
     async fn until_blocked(&self) {
-        let (mut changed, mut pointings) = (self.installed.changes(), self.pointings.clone());
+        let (mut changed, mut pointings) = (self.context.crds.changes(), self.pointings.clone());
         while self.blocker().is_none() {
             tokio::select! {
                 _ = changed.changed() => {}
@@ -77,7 +73,7 @@ impl Supervisor {
 
     fn used_crd_blocker(&self) -> Option<String> {
         let mut missing = self.uses.to_vec();
-        missing.retain(|crd| self.installed.get(crd).is_none());
+        missing.retain(|crd| self.context.crds.get(crd).is_none());
         (!missing.is_empty()).then(|| {
             format!(
                 "CRDs that it uses but does not install: {}; install what provides them, or turn it off with \
@@ -90,7 +86,7 @@ impl Supervisor {
 
     fn own_crd_blocker(&self) -> Option<String> {
         let controller = self.context.name;
-        self.crds.iter().find_map(|crd| match self.installed.get(crd).map(|crd| crd.is_ours()) {
+        self.crds.iter().find_map(|crd| match self.context.crds.get(crd).map(|crd| crd.is_ours()) {
             None => Some(format!(
                 "CRD {crd}, which is not installed; install it with the chart or with \
                  `fleetwright crds | kubectl apply --server-side -f -`"

@@ -11,6 +11,7 @@ mod garbage_collector;
 mod managed_resource;
 mod manager;
 mod rke2;
+mod standalone;
 mod support;
 mod testbed;
 mod yaml_parity;

@@ -4,43 +4,16 @@ mod provider;
 mod workload;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use serde_json::{Value, json};
 
-use crate::shape::{Shape, list, object, string};
+use crate::shape::{Kind, Shape, list, object, string};
 
 const GROUP: &str = "turtles-capi.cattle.io";
 
 /// The CRDs of this group.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    [
-        crd("CAPIProvider", provider::schema(), provider::columns()),
-        crd("ClusterctlConfig", config(), Value::Null),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
-
-fn crd(kind: &str, mut schema: Shape, columns: Value) -> serde_json::Result<CustomResourceDefinition> {
-    let singular = kind.to_ascii_lowercase();
-    let plural = format!("{singular}s");
-    schema.0["properties"]["metadata"] = json!({"type": "object"});
-    serde_json::from_value(json!({
-        "metadata": {"name": format!("{plural}.{GROUP}")},
-        "spec": {
-            "group": GROUP,
-            "scope": "Namespaced",
-            "names": {"kind": kind, "singular": singular, "plural": plural},
-            "versions": [{
-                "name": "v1alpha1",
-                "served": true,
-                "storage": true,
-                "subresources": {"status": {}},
-                "additionalPrinterColumns": columns,
-                "schema": {"openAPIV3Schema": schema.0},
-            }],
-        },
-    }))
+    let kind = |name| Kind::namespaced(GROUP, "v1alpha1", name);
+    let provider = Kind { columns: provider::columns(), ..kind("CAPIProvider") };
+    [provider.crd(provider::schema()), kind("ClusterctlConfig").crd(config())].into_iter().flatten().collect()
 }
 
 fn config() -> Shape {

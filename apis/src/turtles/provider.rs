@@ -14,18 +14,18 @@ pub fn schema() -> Shape {
     .rules([("has(self.spec.type)", "spec.type is required")])
 }
 
-pub fn columns() -> Value {
+pub fn columns() -> Vec<Value> {
     let column = |name, path| json!({"name": name, "type": "string", "jsonPath": path});
     let mut message = column("Message", r#".status.conditions[?(@.status=="False")].message"#);
     message["priority"] = 1.into();
-    json!([
+    vec![
         column("Type", ".spec.type"),
         column("ProviderName", ".status.name"),
         column("InstalledVersion", ".status.installedVersion"),
         column("Phase", ".status.phase"),
         column("Ready", r#".status.conditions[?(@.type=="Ready")].status"#),
         message,
-    ])
+    ]
 }
 
 fn spec() -> Shape {

@@ -5,10 +5,15 @@ which the Deployment mounts at /etc/fleetwright/<flag>; the flag is the path of 
 {{- define "fleetwright.flags" -}}
 {{- $values := .Values }}
 {{- $controllers := include "fleetwright.controllers" . | fromYaml }}
+{{- $switches := keys $controllers | sortAlpha }}
+{{- range list "cluster-import" "placement" "work" }}
+  {{- if and $values.standalone (not (hasKey $controllers .)) }}{{ $switches = append $switches (print "-" .) }}{{ end }}
+{{- end }}
 {{- $flags := dict
   "instance" .Release.Name
   "namespace" .Release.Namespace
-  "controllers" (keys $controllers | sortAlpha)
+  "controllers" $switches
+  "standalone" (ternary true nil $values.standalone)
   "kubeconfig" $values.kubeconfig
   "context" $values.context
   "watch-namespaces" $values.watchNamespaces

@@ -44,7 +44,8 @@ values.schema.json, and a template "fleetwright.controller.<name>" in controller
 {{- define "fleetwright.controllers" -}}
 {{- $enabled := dict }}
 {{- range $name, $settings := .Values.controllers }}
-  {{- if $settings.enabled }}
+  {{- /* Only the controllers of `standalone` may leave it unset. */}}
+  {{- if ternary $settings.enabled $.Values.standalone (kindIs "bool" $settings.enabled) }}
     {{- $controller := include (print "fleetwright.controller." $name) $ | fromYaml }}
     {{- with $controller.Error }}{{ fail (printf "the template of controller %s: %s" $name .) }}{{ end }}
     {{- $_ := set $enabled $name $controller }}

@@ -10,6 +10,11 @@
     {{- end }}
   {{- end }}
 {{- end }}
+{{- if .Values.standalone }}
+  {{- range $path, $_ := .Files.Glob "files/crds/{cluster/*_managedcluster*,work/*}.yaml" }}
+    {{- $paths = append $paths $path }}
+  {{- end }}
+{{- end }}
 {{- range uniq $paths }}
 {{- $crd := $.Files.Get . | fromYaml }}
 {{- with dig "spec" "conversion" "webhook" dict $crd }}

@@ -18,7 +18,6 @@ mod flags;
 mod objects;
 mod pass;
 mod plan;
-mod quantity;
 mod writer;
 
 use clap::{ArgMatches, Args};

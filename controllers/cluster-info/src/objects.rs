@@ -8,7 +8,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{fields::PATHS, quantity};
+use fleetwright_apply::quantity;
+
+use crate::fields::PATHS;
 
 pub(crate) const FINALIZER: &str = "managedclusterinfo.finalizers.open-cluster-management.io";
 pub(crate) const AVAILABLE: &str = "ManagedClusterConditionAvailable";

@@ -228,10 +228,15 @@ impl Manager {
     fn supervise(&mut self, members: Vec<Member>) -> Vec<(&'static str, Arc<Status>)> {
         let spawn = |Member { definition, take_over, controller, crds, pointings, .. }| {
             let status = Arc::new(Status::new(self.hub.role.clone()));
-            let context = Context { hub: self.hub.clone(), name: definition.name, status: status.clone() };
-            let (uses, installed) = (definition.uses, self.installed.clone());
+            let context = Context {
+                hub: self.hub.clone(),
+                crds: self.installed.clone(),
+                name: definition.name,
+                status: status.clone(),
+            };
+            let uses = definition.uses;
             self.controllers
-                .spawn(Supervisor { context, controller, crds, uses, take_over, pointings, installed }.run());
+                .spawn(Supervisor { context, controller, crds, uses, take_over, pointings }.run());
             (definition.name, status)
         };
         members.into_iter().map(spawn).collect()

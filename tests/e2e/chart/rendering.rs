@@ -48,6 +48,7 @@ fn every_flag_of_run_is_a_value() {
     let top = str::to_owned;
     let table = [
         (top("kubeconfig.secretName"), json!("hub"), "--kubeconfig=/etc/fleetwright/kubeconfig/kubeconfig"),
+        (top("standalone"), json!(true), "--standalone=true"),
         (top("context"), json!("east"), "--context=east"),
         (top("watchNamespaces"), json!(["a", "b"]), "--watch-namespaces=a,b"),
         (top("leaderElect.enabled"), json!(false), "--leader-elect=false"),
@@ -95,6 +96,7 @@ fn every_flag_of_run_is_a_value() {
             json!(9),
             "--high-availability-config-default-unreachable-toleration-seconds=9",
         ),
+        (top("controllers.placement.concurrency"), json!(5), "--placement-concurrency=5"),
         (system("optIn"), json!(true), "--system-components-config-opt-in=true"),
         (system("nodeSelector"), json!({"a": "b"}), r#"--system-components-config-node-selector={"a":"b"}"#),
         (
@@ -107,6 +109,7 @@ fn every_flag_of_run_is_a_value() {
             json!([{"key": "e"}]),
             r#"--system-components-config-pod-tolerations=[{"key":"e"}]"#,
         ),
+        (top("controllers.cluster-import.concurrency"), json!(5), "--cluster-import-concurrency=5"),
         (addon("concurrency"), json!(7), "--addon-concurrency=7"),
         (addon("uninstallGracePeriod"), json!("0s"), "--addon-uninstall-grace-period=0s"),
         (addon("requireAvailable"), json!(true), "--addon-require-available=true"),
@@ -157,6 +160,7 @@ fn every_flag_of_run_is_a_value() {
         (top("controllers.token-requestor.audiences"), json!(["a", "b"]), "--token-requestor-audiences=a,b"),
         (top("controllers.token-requestor.class"), json!("shoot"), "--token-requestor-class=shoot"),
         (top("controllers.token-invalidator.concurrency"), json!(3), "--token-invalidator-concurrency=3"),
+        (top("controllers.work.concurrency"), json!(5), "--work-concurrency=5"),
         (policies("concurrency"), json!(11), "--network-policy-concurrency=11"),
         (
             policies("namespaceSelectors"),

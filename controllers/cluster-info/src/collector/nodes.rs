@@ -1,14 +1,12 @@
 //! What is kept of a node, and the list that is made of those. A heartbeat changes neither.
 
 use fleetwright_apply::json::entries;
+use fleetwright_apply::quantity;
 use fleetwright_runtime::client::RawObject;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::{
-    objects::{ROLE, has_role, is_worker},
-    quantity,
-};
+use crate::objects::{ROLE, has_role, is_worker};
 
 const LISTED_LABELS: [&str; 7] = [
     "beta.kubernetes.io/instance-type",

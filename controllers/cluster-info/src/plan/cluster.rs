@@ -1,14 +1,12 @@
 //! What a ManagedCluster gets from its Info.
 
 use fleetwright_apply::json;
+use fleetwright_apply::quantity;
 use fleetwright_runtime::verdict;
 use serde_json::{Value, json};
 
 use super::{Feed, Patch, is_abandoned, lists_all_nodes};
-use crate::{
-    objects::{AVAILABLE, ClientConfig, FINALIZER, Info, ManagedCluster},
-    quantity,
-};
+use crate::objects::{AVAILABLE, ClientConfig, FINALIZER, Info, ManagedCluster};
 
 /// Its finalizer and labels. No label is ever removed.
 pub(crate) fn cluster_metadata(cluster: &ManagedCluster, info: &Info, feed: &Feed) -> Option<Value> {

@@ -5,7 +5,7 @@ use fleetwright_runtime::text::one_line;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::selector::{LABEL_LIMIT, Labels, Selectors, is_dns_label, is_label_character};
+use fleetwright_apply::selector::{LABEL_LIMIT, Labels, Selectors, is_dns_label, is_label_character};
 
 /// Of the annotations on Services, and of the labels on policies and client pods.
 pub(super) const PREFIX: &str = "networking.resources.gardener.cloud/";

@@ -15,7 +15,6 @@ mod caches;
 mod observed;
 mod plan;
 mod reconcile;
-mod selector;
 mod settings;
 #[cfg(test)]
 mod tests;

@@ -3,14 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use fleetwright_apply::json;
+use fleetwright_apply::selector::Labels;
 use fleetwright_runtime::{FIELD_MANAGER, Key, client::RawObject, links::digest, watch::Aside};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
-use super::{
-    annotations::{Annotations, Port},
-    selector::Labels,
-};
+use super::annotations::{Annotations, Port};
 
 pub(super) const SERVICE_NAME: &str = "networking.resources.gardener.cloud/service-name";
 pub(super) const SERVICE_NAMESPACE: &str = "networking.resources.gardener.cloud/service-namespace";

@@ -5,8 +5,8 @@ use fleetwright_apply::json;
 use fleetwright_runtime::{cluster::Namespaces, options::concurrency};
 use serde_json::Value;
 
-use super::selector::{self, Labels, Selectors};
 use crate::structured;
+use fleetwright_apply::selector::{self, Labels, Selectors};
 
 #[derive(Args)]
 #[group(id = "network-policy")]

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use aws_lc_rs::digest::{SHA256, digest};
+use fleetwright_apply::selector::LABEL_LIMIT;
 use fleetwright_runtime::{Key, text::hex};
 use serde_json::{Value, json};
 
 use super::{
     annotations::{PREFIX, Port},
     observed::{Backend, Service, spec_digest},
-    selector::LABEL_LIMIT,
     settings::IngressController,
 };
 

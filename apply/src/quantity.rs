@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// In thousandths. `None` if it is no quantity.
-pub(crate) fn millis(quantity: &Value) -> Option<i64> {
+pub fn millis(quantity: &Value) -> Option<i64> {
     let number = match quantity {
         Value::String(text) => text.parse().ok().or_else(|| with_suffix(text))?,
         other => other.as_f64()?,
@@ -19,7 +19,8 @@ fn with_suffix(text: &str) -> Option<f64> {
     Some(number.parse::<f64>().ok()? * decimal.or(binary)?)
 }
 
-pub(crate) fn text(millis: i64) -> String {
+/// The shortest spelling of `millis` thousandths.
+pub fn text(millis: i64) -> String {
     if millis % 1000 == 0 { (millis / 1000).to_string() } else { format!("{millis}m") }
 }
 

@@ -2,23 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use fleetwright_apply::json;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 use serde_json::Value;
 
-pub(super) type Labels = BTreeMap<String, String>;
+use crate::json;
+
+/// An object's labels.
+pub type Labels = BTreeMap<String, String>;
 
 /// The longest that a label's value, or its name without the prefix, may be.
-pub(super) const LABEL_LIMIT: usize = 63;
+pub const LABEL_LIMIT: usize = 63;
 
+/// Several selectors, of which one must match.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Selectors(Vec<Selector>);
+pub struct Selectors(Vec<Selector>);
 
 impl Selectors {
     /// Null is an empty list.
-    pub(super) fn read(list: &Value) -> Result<Self, String> {
+    pub fn read(list: &Value) -> Result<Self, String> {
         if !list.is_array() && !list.is_null() {
             return Err("expected a list of label selectors".to_owned());
         }
@@ -26,17 +29,19 @@ impl Selectors {
         json::items(list).iter().map(each).collect::<Result<_, _>>().map(Self)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    /// Then nothing matches.
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(super) fn any_matches(&self, labels: &Labels) -> bool {
+    /// Whether one of them selects an object with these labels.
+    pub fn any_matches(&self, labels: &Labels) -> bool {
         self.0.iter().any(|selector| selector.matches(labels))
     }
 }
 
 /// A selector that the API server would accept, without the empty parts that it would drop.
-pub(super) fn read(value: &Value) -> Result<LabelSelector, String> {
+pub fn read(value: &Value) -> Result<LabelSelector, String> {
     let is_known = |key: &String| key == "matchLabels" || key == "matchExpressions";
     if !value.as_object().is_some_and(|fields| fields.keys().all(is_known)) {
         return Err("a label selector is an object with only matchLabels and matchExpressions".to_owned());
@@ -61,7 +66,8 @@ pub(super) fn read(value: &Value) -> Result<LabelSelector, String> {
     Ok(selector)
 }
 
-fn check_label(key: &str, values: &[String]) -> Result<(), String> {
+/// Names the key or value that no label can have.
+pub fn check_label(key: &str, values: &[String]) -> Result<(), String> {
     let is_key = match key.split_once('/') {
         Some((prefix, name)) => prefix.len() <= 253 && prefix.split('.').all(is_dns_label) && is_word(name),
         None => is_word(key),
@@ -75,7 +81,8 @@ fn check_label(key: &str, values: &[String]) -> Result<(), String> {
     }
 }
 
-pub(super) fn is_label_character(c: char) -> bool {
+/// Whether it may stand inside a label's value.
+pub fn is_label_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || "-_.".contains(c)
 }
 
@@ -87,6 +94,7 @@ fn is_word(text: &str) -> bool {
         && text.chars().all(is_label_character)
 }
 
-pub(super) fn is_dns_label(text: &str) -> bool {
+/// Whether it can name a namespace.
+pub fn is_dns_label(text: &str) -> bool {
     is_word(text) && !text.contains(|c: char| c.is_ascii_uppercase() || "_.".contains(c))
 }

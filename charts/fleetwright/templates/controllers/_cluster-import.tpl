@@ -1,0 +1,3 @@
+{{- define "fleetwright.controller.cluster-import" -}}
+roles: []
+{{- end }}

@@ -1,0 +1,4 @@
+{{- define "fleetwright.controller.placement" -}}
+crds: [cluster/*_placement*.yaml]
+roles: []
+{{- end }}

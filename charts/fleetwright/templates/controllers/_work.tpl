@@ -1,0 +1,3 @@
+{{- define "fleetwright.controller.work" -}}
+roles: []
+{{- end }}

@@ -1,0 +1,42 @@
+//! The `work` controller.
+
+#![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+use clap::{ArgMatches, Args};
+use fleetwright_runtime::{
+    controller::{Built, Context, Controller, Definition, read_flags},
+    options::concurrency,
+};
+use futures::{FutureExt, future::BoxFuture};
+
+/// Applies ManifestWorks to managed clusters, from the hub.
+pub const WORK: Definition = Definition {
+    name: "work",
+    on_by_default: false,
+    crds: Vec::new,
+    uses: &[
+        "managedclusters.cluster.open-cluster-management.io",
+        "manifestworks.work.open-cluster-management.io",
+    ],
+    convert: None,
+    flags: Flags::augment_args,
+    build: |flags, _| std::future::ready(build(flags)).boxed(),
+};
+
+#[derive(Args)]
+#[group(id = "work")]
+struct Flags {
+    /// How many objects are worked on at once
+    #[arg(long, value_name = "N", default_value = "20", value_parser = concurrency)]
+    work_concurrency: usize,
+}
+
+fn build(flags: &ArgMatches) -> Built {
+    Ok(Box::new(read_flags::<Flags>(flags)?))
+}
+
+impl Controller for Flags {
+    fn run<'a>(&'a self, context: &'a Context) -> BoxFuture<'a, ()> {
+        context.stopping().boxed()
+    }
+}
