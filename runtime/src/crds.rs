@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::sync::watch;
 
 use crate::{
@@ -54,6 +55,17 @@ impl InstalledCrd {
     pub fn is_ours(&self) -> bool {
         self.label(PART_OF.0) == Some(PART_OF.1)
     }
+}
+
+/// The `apiVersion` in which a CRD's objects are best read: the stored one, which needs no conversion.
+/// `None` until the CRD is established, and once it is being deleted.
+pub fn served_api(crd: &RawObject) -> Option<String> {
+    let crd: Value = crd.parse().ok().filter(|crd: &Value| crd["metadata"]["deletionTimestamp"].is_null())?;
+    let conditions = crd["status"]["conditions"].as_array()?;
+    conditions.iter().find(|it| it["type"] == "Established" && it["status"] == "True")?;
+    let served = crd["spec"]["versions"].as_array()?.iter().filter(|version| version["served"] == true);
+    let version = served.max_by_key(|version| version["storage"] == true)?;
+    Some(format!("{}/{}", crd["spec"]["group"].as_str()?, version["name"].as_str()?))
 }
 
 impl InstalledCrds {

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::time::Instant;
+
+use crate::FIELD_MANAGER;
 
 /// This many repairs in a row are somebody trying things out; more are a rival controller.
 const FREE_REPAIRS: u32 = 10;
@@ -35,6 +38,16 @@ impl Repairs {
         let pause = |excess| FIRST_PAUSE.saturating_mul(2u32.saturating_pow(excess)).min(LONGEST_PAUSE);
         self.next_allowed = now + self.count.checked_sub(FREE_REPAIRS).map_or(Duration::ZERO, pause);
     }
+}
+
+/// A clause that names who else last wrote an object, or its status. It may be empty, since removing a
+/// field leaves no trace.
+pub fn rival(object: &Value, of_status: bool) -> String {
+    let writers = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    let others =
+        writers.filter(|it| it["manager"] != FIELD_MANAGER && (it["subresource"] == "status") == of_status);
+    let last = others.max_by_key(|it| it["time"].as_str());
+    last.map_or(String::new(), |it| format!(", probably by field manager {}", it["manager"]))
 }
 
 #[cfg(test)]

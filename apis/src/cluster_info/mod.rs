@@ -1,5 +1,6 @@
 //! The `internal.open-cluster-management.io` API group.
 
+pub mod detect;
 mod distribution;
 mod info;
 mod logging;

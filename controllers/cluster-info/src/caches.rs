@@ -8,6 +8,7 @@ use fleetwright_runtime::{
     client::{ApiError, Query, RawObject, Resource},
     cluster::Namespaces,
     controller::Hub,
+    crds::served_api,
     metrics::ObjectCounts,
     remote::Kubeconfigs,
     runner::{Priority, Queue},
@@ -130,7 +131,7 @@ impl Caches {
             schema: Cache::new(&source(&crds, Query::all().named(INFO_CRD)), read_schema, waker.all(|_| ())),
             addon_api: Cache::new(
                 &source(&crds, Query::all().named(ADDON_CRD)),
-                read_addon_api,
+                served_api,
                 waker.all(|caches| drop(caches.agents.lock().take())),
             ),
             agents: Mutex::default(),
@@ -201,14 +202,4 @@ fn read_schema(crd: &RawObject) -> Option<Schema> {
         node_count: has(&["status", "nodeCount"]),
         last_applied_url: has(&["status", "distributionInfo", "ocp", "lastAppliedAPIServerURL"]),
     })
-}
-
-fn read_addon_api(crd: &RawObject) -> Option<String> {
-    let crd: Value = crd.parse().ok()?;
-    items(&crd["status"]["conditions"])
-        .iter()
-        .find(|it| it["type"] == "Established" && it["status"] == "True")?;
-    let served = items(&crd["spec"]["versions"]).iter().filter(|version| version["served"] == true);
-    let version = served.max_by_key(|version| version["storage"] == true)?;
-    Some(format!("{}/{}", text(&crd["spec"]["group"]), text(&version["name"])))
 }

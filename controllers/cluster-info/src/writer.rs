@@ -2,13 +2,13 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use fleetwright_apply::json::{entries, items, text};
+use fleetwright_apply::json::{entries, items};
 use fleetwright_runtime::{
-    FIELD_MANAGER, Key,
+    Key,
     client::{ApiError, Resource},
     controller::Hub,
     events::Subject,
-    fight::Repairs,
+    fight::{self, Repairs},
     links::digest,
     watch::Cache,
 };
@@ -119,14 +119,7 @@ impl<T: Slim + PartialEq + Send + Sync + 'static> Writer<'_, T> {
 
     async fn name_rival(&self, part: Part) -> Result<(), ApiError> {
         let Some(raw) = self.hub.cluster.rest().get(&self.resource, &self.key).await? else { return Ok(()) };
-        let object: Value = raw.parse()?;
-        let others = items(&object["metadata"]["managedFields"]).iter().filter(|it| {
-            it["manager"] != FIELD_MANAGER && (it["subresource"] == "status") == part.is_status()
-        });
-        // Removing a field leaves no trace.
-        let rival = others.max_by_key(|it| text(&it["time"]));
-        let rival =
-            rival.map_or(String::new(), |it| format!(", probably by field manager {}", it["manager"]));
+        let rival = fight::rival(&raw.parse()?, part.is_status());
         let what = if part.is_status() { "status" } else { "labels or spec" };
         let message = format!(
             "Our changes to its {what} are undone again and again{rival}, so they are slowed down; stop that writer"

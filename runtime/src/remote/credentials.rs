@@ -14,12 +14,7 @@ use crate::client::explain_kubeconfig;
 
 /// The error says what is wrong, and quotes no credential.
 pub(super) async fn read(stored: &[u8]) -> Result<Config, String> {
-    let text = str::from_utf8(stored).map_err(|_| "it is not UTF-8 text")?.trim_start_matches('\u{feff}');
-    if text.trim().is_empty() {
-        return Err("it is missing or empty; put a kubeconfig there".to_owned());
-    }
-    let explain = |error: KubeconfigError| explain_kubeconfig(&error, &[]);
-    let inline = inline(Kubeconfig::from_yaml(text).map_err(explain)?)?;
+    let inline = parse(stored)?;
     let config =
         Config::from_custom_kubeconfig(inline, &KubeConfigOptions::default()).await.map_err(explain)?;
     let has_user = config.cluster_url.authority().is_some_and(|it| it.as_str().contains('@'));
@@ -27,6 +22,19 @@ pub(super) async fn read(stored: &[u8]) -> Result<Config, String> {
         return Err("its server must be https://HOST[:PORT][/PATH]".to_owned());
     }
     Ok(config)
+}
+
+/// Gives a kubeconfig of one cluster and one user.
+pub(super) fn parse(stored: &[u8]) -> Result<Kubeconfig, String> {
+    let text = str::from_utf8(stored).map_err(|_| "it is not UTF-8 text")?.trim_start_matches('\u{feff}');
+    if text.trim().is_empty() {
+        return Err("it is missing or empty; put a kubeconfig there".to_owned());
+    }
+    inline(Kubeconfig::from_yaml(text).map_err(explain)?)
+}
+
+fn explain(error: KubeconfigError) -> String {
+    explain_kubeconfig(&error, &[])
 }
 
 fn inline(mut kubeconfig: Kubeconfig) -> Result<Kubeconfig, String> {

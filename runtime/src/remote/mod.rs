@@ -9,6 +9,7 @@
 
 mod credentials;
 mod probe;
+mod visit;
 
 use std::{
     collections::HashMap,
@@ -23,6 +24,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use self::probe::Prober;
+pub use self::visit::Visit;
 use crate::{
     Key,
     client::{Fence, Query, RawObject, Resource},

@@ -6,6 +6,7 @@
 
 mod access;
 mod audit;
+pub mod capi;
 mod client;
 mod control_plane;
 pub mod fleet;

@@ -41,8 +41,8 @@ impl Report {
         report.set(Field::Version, facts.version.into());
         let vendors = detect::vendors(&facts);
         if let Ok(vendors) = &vendors {
-            report.set(Field::KubeVendor, vendors.kube.into());
-            report.set(Field::CloudVendor, vendors.cloud.into());
+            report.set(Field::KubeVendor, vendors.kube_vendor().into());
+            report.set(Field::CloudVendor, vendors.cloud_vendor().into());
             report.lacks_evidence = vendors.lacks_evidence;
         }
         if let Ok(id) = &facts.cluster_id {
