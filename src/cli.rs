@@ -24,6 +24,13 @@ pub enum Subcommand {
     Run(Box<RunArguments>),
     /// Print the CRDs of the enabled controllers, as YAML
     Crds(CrdsArguments),
+    /// Show what the controllers would create, change or delete, and write nothing
+    #[command(
+        mut_args = crate::plan::hide_unused,
+        after_help = "Takes every flag of `run`. Exits with 0 if there is nothing to do, 1 if there is, and 2 if \
+                      the plan is incomplete."
+    )]
+    Plan(Box<crate::plan::PlanArguments>),
     /// Remove the admission webhooks of a manager that has stopped for good
     Withdraw(Withdrawal),
     /// Print a shell's completion script
@@ -40,7 +47,7 @@ pub fn command() -> Command {
             (controller.flags)(command.next_help_heading(format!("Controller {}", controller.name)))
         };
         match command.get_name() {
-            "run" => controllers::ALL.iter().fold(command, add_flags),
+            "run" | "plan" => controllers::ALL.iter().fold(command, add_flags),
             _ => command,
         }
         .args_override_self(true)

@@ -66,6 +66,11 @@ impl Selection {
         ALL.iter().filter(is_on).collect()
     }
 
+    /// Whether `--controllers` asks for that one by name.
+    pub fn names(&self, controller: &str) -> bool {
+        self.controllers.iter().any(|toggle| toggle == controller)
+    }
+
     /// What must be installed, as we ship it.
     pub fn crds(&self) -> Vec<CustomResourceDefinition> {
         let used = self.standalone.then(fleetwright_apis::ocm::hub_crds).map(labelled).unwrap_or_default();

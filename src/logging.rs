@@ -52,7 +52,16 @@ pub fn init(options: &LogOptions) {
         Format::Text => registry.with(layer.with_ansi(false)).init(),
         Format::Json => registry.with(layer.json().flatten_event(true).with_span_list(false)).init(),
     }
-    // A panic's message may quote the data that caused it, so only its place is logged.
+    log_panics();
+}
+
+/// At any level but `debug`, nothing is logged.
+pub fn init_only_for_debugging(options: &LogOptions) {
+    if matches!(options.log_level, LogLevel::Debug) { init(options) } else { log_panics() }
+}
+
+/// A panic's message may quote the data that caused it, so only its place is logged.
+fn log_panics() {
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!("panic at {}", panic.location().map(ToString::to_string).unwrap_or_default());
     }));

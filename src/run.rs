@@ -22,17 +22,17 @@ use crate::{
 #[derive(Args)]
 pub struct RunArguments {
     #[command(flatten)]
-    selection: Selection,
+    pub selection: Selection,
 
     /// Controllers that may act on CRDs which someone else installed. Stop that other controller first
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = controllers::name)]
     take_over: Vec<String>,
 
     #[command(flatten)]
-    options: Options,
+    pub options: Options,
 
     #[command(flatten)]
-    log: LogOptions,
+    pub log: LogOptions,
 }
 
 pub fn run(arguments: RunArguments, flags: &ArgMatches) -> anyhow::Result<()> {

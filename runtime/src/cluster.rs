@@ -9,6 +9,7 @@ use crate::{
     Key,
     client::{ApiError, ConfigError, Fence, Forwarded, Peer, Rest},
     discovery::Discovery,
+    plan::Busy,
     watch::Streams,
 };
 
@@ -69,6 +70,17 @@ impl Cluster {
     /// Fails unless this replica leads at this moment.
     pub fn may_write(&self) -> Result<(), ApiError> {
         if self.0.fence.as_ref().is_none_or(Fence::is_open) { Ok(()) } else { Err(ApiError::NotLeader) }
+    }
+
+    /// If only a plan is being made, adds `action` to it and says so: the caller is to go on as if it had acted.
+    /// For what does not go through [`Self::rest`].
+    pub fn only_plans(&self, action: String) -> bool {
+        self.0.rest.overlay.as_ref().map(|overlay| overlay.act(action)).is_some()
+    }
+
+    /// Keeps a plan from ending during work that is neither a pass nor a request of [`Self::rest`].
+    pub fn busy_with(&self, what: &str) -> Option<Busy> {
+        self.0.rest.overlay.as_ref().map(|overlay| overlay.busy(what))
     }
 
     /// The CA certificates in the operator's kubeconfig for it, as DER. A remote cluster has none.

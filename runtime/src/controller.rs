@@ -23,6 +23,7 @@ use crate::{
     leader::Role,
     manager::{StartError, identity, within},
     options::RemoteOptions,
+    plan::Observed,
     remote::{Kubeconfigs, Remotes},
     runner::{Queue, Reconciler, Runner},
     watch::Progress,
@@ -196,7 +197,14 @@ impl Context {
     pub async fn run<R: Reconciler>(&self, reconciler: Arc<R>, queue: Queue, concurrency: usize) {
         let (role, stop, deadline) =
             (self.hub.role.clone(), self.hub.stop.clone(), self.hub.reconcile_timeout);
-        Runner { queue, concurrency, deadline, role, stop }.run(reconciler).await;
+        let runner = Runner { queue, concurrency, deadline, role, stop };
+        match self.hub.fence.planner() {
+            Some(planner) => {
+                let observed = Observed::new(planner, self.name, &runner.queue, reconciler);
+                runner.run(Arc::new(observed)).await;
+            }
+            None => runner.run(reconciler).await,
+        }
     }
 
     /// Completes when the process is asked to stop.
@@ -217,13 +225,18 @@ impl Status {
         Self { waiting: Mutex::new(Some("the list of CRDs".to_owned())), needs: Mutex::default(), role }
     }
 
-    pub(crate) fn describe(&self) -> String {
+    /// What it cannot work without, if anything.
+    pub(crate) fn awaited(&self) -> Option<String> {
         let unmet = |progress: &Progress| match progress.now("") {
             Some(Ok(())) => None,
             Some(Err(error)) => Some(format!("a list of {}: {error}", progress.resource())),
             None => Some(format!("a list of {}", progress.resource())),
         };
-        match self.waiting.lock().clone().or_else(|| self.needs.lock().iter().find_map(unmet)) {
+        self.waiting.lock().clone().or_else(|| self.needs.lock().iter().find_map(unmet))
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        match self.awaited() {
             Some(what) => format!("waiting: {what}"),
             None if *self.role.borrow() == Role::Standby => "standby".to_owned(),
             None => "running".to_owned(),

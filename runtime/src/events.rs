@@ -59,8 +59,10 @@ struct Event {
 impl Recorder {
     pub(crate) fn start(rest: Rest, identity: String) -> Self {
         let (jobs, queue) = mpsc::channel(BACKLOG);
-        let writer = Writer { rest, identity, objects: HashMap::new(), warned: false };
-        tokio::spawn(writer.run(queue));
+        // A plan drops its Events.
+        if rest.overlay.is_none() {
+            tokio::spawn(Writer { rest, identity, objects: HashMap::new(), warned: false }.run(queue));
+        }
         Self(jobs)
     }
 

@@ -29,6 +29,7 @@ pub mod links;
 pub mod manager;
 pub mod metrics;
 pub mod options;
+pub mod plan;
 pub mod remote;
 pub mod runner;
 mod servers;

@@ -5,8 +5,12 @@
 
 use std::sync::Arc;
 
+use http::{Method, Request};
+use kube::client::Body;
 use parking_lot::Mutex;
 use tokio::time::Instant;
+
+use crate::plan::{self, Planner};
 
 #[derive(Clone, Copy, Default)]
 enum State {
@@ -16,15 +20,27 @@ enum State {
     Open,
 }
 
-/// Starts closed.
+/// Starts closed. That of a plan never opens.
 #[derive(Clone, Default)]
-pub(crate) struct Fence(Arc<Mutex<State>>);
+pub(crate) struct Fence(Arc<Mutex<State>>, Option<Arc<Planner>>);
 
 #[derive(Debug, thiserror::Error)]
 #[error("not the leader")]
 pub(super) struct Fenced;
 
 impl Fence {
+    pub(crate) fn for_plan(planner: Arc<Planner>) -> Self {
+        Self(Arc::default(), Some(planner))
+    }
+
+    pub(crate) fn planner(&self) -> Option<&Planner> {
+        self.1.as_deref()
+    }
+
+    pub(super) fn admits(&self, request: &Request<Body>) -> bool {
+        request.method() == Method::GET || self.is_open() || (self.1.is_some() && plan::is_harmless(request))
+    }
+
     pub(crate) fn open(&self) {
         *self.0.lock() = State::Open;
     }
@@ -39,6 +55,7 @@ impl Fence {
 
     pub(crate) fn is_open(&self) -> bool {
         match *self.0.lock() {
+            _ if self.1.is_some() => false,
             State::Closed => false,
             State::OpenUntil(deadline) => Instant::now() < deadline,
             State::Open => true,
@@ -51,6 +68,15 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+
+    #[test]
+    fn that_of_a_plan_admits_only_dry_runs_even_if_it_is_opened() {
+        let post = |query| Request::post(format!("/api/v1/namespaces{query}")).body(Body::empty()).unwrap();
+        let fence = Fence::for_plan(Arc::default());
+        fence.open();
+        assert!(fence.admits(&post("?dryRun=All")) && !fence.admits(&post("")) && !fence.is_open());
+        assert!(!Fence::default().admits(&post("?dryRun=All")));
+    }
 
     #[tokio::test(start_paused = true)]
     async fn closes_by_itself_at_the_deadline() {

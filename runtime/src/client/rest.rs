@@ -3,7 +3,7 @@
 //! kube's `Api` has no deadline, and logs a response that it cannot decode in full, Secrets
 //! included. So we let kube build the requests, and read the responses here.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use http::Request;
 use kube::{
@@ -15,7 +15,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{ApiError, ConfigError, Fence, Peer, RawObject, Resource, stack};
-use crate::{FIELD_MANAGER, Key};
+use crate::{FIELD_MANAGER, Key, plan::Overlay};
 
 /// A little over the server's own limit, so that its better explanation usually wins.
 const DEADLINE: Duration = Duration::from_secs(70);
@@ -24,6 +24,8 @@ const DEADLINE: Duration = Duration::from_secs(70);
 #[derive(Clone)]
 pub struct Rest {
     pub(crate) client: Client,
+    /// Only while a plan is made.
+    pub(crate) overlay: Option<Arc<Overlay>>,
 }
 
 /// Whether a write is stored.
@@ -73,7 +75,9 @@ impl Query {
 
 impl Rest {
     pub(crate) fn connect(config: &Config, fence: Option<Fence>, peer: Peer) -> Result<Self, ConfigError> {
-        Ok(Self { client: stack::build(config, fence, peer)? })
+        let overlay = fence.as_ref().and_then(Fence::planner).map(|planner| planner.overlay(config, peer));
+        let issuer = overlay.as_ref().and_then(|overlay| overlay.issuer_for(config));
+        Ok(Self { client: issuer.map_or_else(|| stack::build(config, fence, peer), Ok)?, overlay })
     }
 
     /// `None` if the object, or its kind, does not exist.
@@ -94,6 +98,7 @@ impl Rest {
         mut each: impl FnMut(RawObject) -> Result<(), ApiError>,
     ) -> Result<(), ApiError> {
         let requests = resource.requests(namespace);
+        let touched = self.overlay.as_ref().map(|it| it.touched(resource, namespace)).unwrap_or_default();
         let mut params = ListParams {
             label_selector: query.labels.clone(),
             field_selector: query.fields.clone(),
@@ -104,10 +109,10 @@ impl Rest {
             let request =
                 if query.metadata_only { requests.list_metadata(&params) } else { requests.list(&params) };
             let page: ObjectList<RawObject> = serde_json::from_str(&self.text(request?).await?)?;
-            page.items.into_iter().try_for_each(&mut each)?;
+            page.items.into_iter().filter(|object| !touched.hides(object)).try_for_each(&mut each)?;
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
-                return Ok(());
+                return touched.matching(resource, query)?.into_iter().try_for_each(each);
             }
         }
     }
@@ -228,6 +233,13 @@ impl Rest {
     }
 
     async fn text(&self, request: Request<Vec<u8>>) -> Result<String, ApiError> {
+        match &self.overlay {
+            Some(overlay) => overlay.answer(self, request).await,
+            None => self.send(request).await,
+        }
+    }
+
+    pub(crate) async fn send(&self, request: Request<Vec<u8>>) -> Result<String, ApiError> {
         let response = tokio::time::timeout(DEADLINE, self.client.request_text(request));
         Ok(response.await.map_err(|_| ApiError::Timeout)??)
     }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use futures::{FutureExt, TryFutureExt};
-use http::{HeaderValue, Method, Request, Response, header::USER_AGENT};
+use http::{HeaderValue, Request, Response, header::USER_AGENT};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector};
 use hyper_util::{
     client::legacy::{Client as HttpClient, connect::HttpConnector},
@@ -165,7 +165,7 @@ where
         let (send, fence, host) = (send.clone(), fence.clone(), host.clone());
         async move {
             let method = request.method().clone();
-            if method != Method::GET && fence.is_some_and(|fence| !fence.is_open()) {
+            if fence.is_some_and(|fence| !fence.admits(&request)) {
                 return Err(Fenced.into());
             }
             let result = send.oneshot(request).await;

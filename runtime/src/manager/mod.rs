@@ -1,10 +1,13 @@
 //! Starts every part of the process, and stops them in order.
 
+mod plan;
 mod webhooks;
 
 use std::{io, sync::Arc, time::Duration};
 
 use clap::ArgMatches;
+use kube::Config;
+pub use plan::{Planned, plan};
 use serde::de::IgnoredAny;
 use tokio::{runtime::Handle, sync::watch, task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
@@ -120,6 +123,17 @@ struct Manager {
 }
 
 impl Manager {
+    fn new(hub: Arc<Hub>, work: &Handle) -> Self {
+        Self {
+            installed: Arc::new(within(work, || InstalledCrds::watch(&hub.cluster))),
+            hub,
+            controllers: JoinSet::new(),
+            servers: Tasks::new(),
+            lingering: Tasks::new(),
+            release_lease: CancellationToken::new(),
+        }
+    }
+
     async fn start(
         options: &Options,
         enabled: Vec<Enabled>,
@@ -137,43 +151,12 @@ impl Manager {
         let (fence, role) = (Fence::default(), watch::Sender::new(Role::Standby));
         // It has connections of its own, and may write without leading.
         let own = Cluster::connect(&config, None)?;
-        let cluster = within(work, || Cluster::connect(&config, Some(fence.clone())))?;
         let identity = identity();
-        let hub = Arc::new(Hub {
-            events: within(work, || Recorder::start(cluster.rest().clone(), identity.clone())),
-            work: work.clone(),
-            cluster,
-            namespace: options.namespace.clone().unwrap_or_else(|| config.default_namespace.clone()),
-            namespaces: Namespaces::only(&options.watch_namespaces),
-            enabled: enabled.iter().map(|controller| controller.definition).collect(),
-            fence: fence.clone(),
-            role: role.subscribe(),
-            stop: stop.clone(),
-            reconcile_timeout: options.reconcile_timeout,
-            others: parking_lot::Mutex::default(),
-            remote: options.remote.clone(),
-            remotes: parking_lot::Mutex::default(),
-        });
-        let mut members = Vec::new();
-        for Enabled { definition, take_over } in enabled {
-            let controller = (definition.build)(flags, &hub).await?;
-            let crds = (definition.crds)().into_iter().filter_map(|crd| crd.metadata.name).collect();
-            let (webhooks, pointings) = (controller.webhooks(), Vec::new());
-            members.push(Member { definition, take_over, controller, crds, webhooks, pointings });
-        }
-        // Discovery is open to everyone who can log in, so this tests the address, CA and credentials.
-        let contact = timeout(FIRST_CONTACT, own.rest().get_path::<IgnoredAny>("/api")).await;
-        let server = config.cluster_url.to_string();
-        contact.unwrap_or(Err(ApiError::Timeout)).map_err(|cause| StartError::Contact { server, cause })?;
+        let hub = new_hub(options, &config, &enabled, (&fence, &role), &identity, work, stop)?;
+        let mut members = build_members(enabled, flags, &hub).await?;
+        contact(&own, &config).await?;
 
-        let mut manager = Self {
-            installed: Arc::new(within(work, || InstalledCrds::watch(&hub.cluster))),
-            hub,
-            controllers: JoinSet::new(),
-            servers: Tasks::new(),
-            lingering: Tasks::new(),
-            release_lease: CancellationToken::new(),
-        };
+        let mut manager = Self::new(hub, work);
         let instance = Key::new(&manager.hub.namespace, &options.instance);
         let webhook = webhooks
             .map(|port| manager.serve_webhooks(port, &members, options, &instance, &own))
@@ -264,6 +247,55 @@ impl Manager {
         while self.lingering.join_next().await.is_some() {}
         result
     }
+}
+
+fn new_hub(
+    options: &Options,
+    config: &Config,
+    enabled: &[Enabled],
+    (fence, role): (&Fence, &watch::Sender<Role>),
+    identity: &str,
+    work: &Handle,
+    stop: &CancellationToken,
+) -> Result<Arc<Hub>, ConfigError> {
+    let cluster = within(work, || Cluster::connect(config, Some(fence.clone())))?;
+    Ok(Arc::new(Hub {
+        events: within(work, || Recorder::start(cluster.rest().clone(), identity.to_owned())),
+        work: work.clone(),
+        cluster,
+        namespace: options.namespace.clone().unwrap_or_else(|| config.default_namespace.clone()),
+        namespaces: Namespaces::only(&options.watch_namespaces),
+        enabled: enabled.iter().map(|controller| controller.definition).collect(),
+        fence: fence.clone(),
+        role: role.subscribe(),
+        stop: stop.clone(),
+        reconcile_timeout: options.reconcile_timeout,
+        others: parking_lot::Mutex::default(),
+        remote: options.remote.clone(),
+        remotes: parking_lot::Mutex::default(),
+    }))
+}
+
+async fn build_members(
+    enabled: Vec<Enabled>,
+    flags: &ArgMatches,
+    hub: &Hub,
+) -> Result<Vec<Member>, StartError> {
+    let mut members = Vec::new();
+    for Enabled { definition, take_over } in enabled {
+        let controller = (definition.build)(flags, hub).await?;
+        let crds = (definition.crds)().into_iter().filter_map(|crd| crd.metadata.name).collect();
+        let (webhooks, pointings) = (controller.webhooks(), Vec::new());
+        members.push(Member { definition, take_over, controller, crds, webhooks, pointings });
+    }
+    Ok(members)
+}
+
+/// Discovery is open to everyone who can log in, so this tests the address, CA and credentials.
+async fn contact(cluster: &Cluster, config: &Config) -> Result<(), StartError> {
+    let answer = timeout(FIRST_CONTACT, cluster.rest().get_path::<IgnoredAny>("/api")).await;
+    let server = config.cluster_url.to_string();
+    answer.unwrap_or(Err(ApiError::Timeout)).map(drop).map_err(|cause| StartError::Contact { server, cause })
 }
 
 /// The tasks that `start` spawns run on `runtime`.

@@ -70,6 +70,7 @@ impl Prober {
     /// Returns only if the credentials cannot be used at all.
     async fn keep(&self, config: &Arc<Config>) {
         let (mut retry, mut said) = (FIRST_RETRY, String::new());
+        let mut first_probe = self.fence.planner().map(|planner| planner.connecting(&self.secret, config));
         loop {
             // After a failure nothing of the old connection is trusted.
             let cluster = match Cluster::connect_remote(config, self.fence.clone()) {
@@ -77,7 +78,9 @@ impl Prober {
                 Err(error) => return self.fail(&self.unusable(&error.to_string())),
             };
             let error = loop {
-                match Box::pin(self.probe(&cluster)).await {
+                let probed = Box::pin(self.probe(&cluster)).await;
+                drop(first_probe.take());
+                match probed {
                     Ok(version) => self.announce(Link::Up { cluster: cluster.clone(), version }),
                     Err(error) => break error,
                 }
@@ -132,6 +135,9 @@ impl Prober {
     }
 
     fn announce(&self, link: Link) {
+        if let Some(planner) = self.fence.planner() {
+            planner.linked(&self.secret, &link);
+        }
         count(&link, 1.0);
         count(&self.link.send_replace(link), -1.0);
     }

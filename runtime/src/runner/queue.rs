@@ -96,6 +96,16 @@ impl Queue {
         }
     }
 
+    pub(crate) fn name(&self) -> &'static str {
+        self.0.stats.controller
+    }
+
+    /// Timers do not count.
+    pub(crate) fn is_idle(&self) -> bool {
+        let state = self.0.state.lock();
+        state.waiting.is_empty() && state.running.is_empty()
+    }
+
     /// Waits for work. Only one caller may wait at a time.
     pub(super) async fn next(&self) -> Key {
         loop {

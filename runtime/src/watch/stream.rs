@@ -8,7 +8,7 @@ use std::{
 
 use futures::StreamExt;
 use kube::{
-    Api, Client,
+    Api,
     runtime::watcher::{self, Event},
 };
 use parking_lot::Mutex;
@@ -17,7 +17,10 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, Span};
 
 use super::{PAGE_SIZE, Source};
-use crate::client::{ApiError, Fetched, Query, RawObject, Resource};
+use crate::{
+    client::{ApiError, Fetched, Query, RawObject, Resource, Rest},
+    plan::Overlay,
+};
 
 const PAGE_DEADLINE: Duration = Duration::from_secs(70);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -77,7 +80,7 @@ pub(super) fn subscribe(source: &Source<'_>, reader: Weak<dyn Reader>) -> Vec<Ar
         let id = Id { resource: source.resource.clone(), scope, query: source.query.clone() };
         let subscription = streams.get(&id).and_then(Weak::upgrade).unwrap_or_else(|| {
             let joining = Arc::<Joining>::default();
-            let stream = Stream::new(source.cluster.rest().client.clone(), id.clone());
+            let stream = Stream::new(source.cluster.rest().clone(), id.clone());
             let task =
                 AbortOnDropHandle::new(tokio::spawn(stream.run(joining.clone()).instrument(span.clone())));
             Arc::new(Subscription { joining, _task: task })
@@ -91,7 +94,7 @@ pub(super) fn subscribe(source: &Source<'_>, reader: Weak<dyn Reader>) -> Vec<Ar
 }
 
 struct Stream {
-    client: Client,
+    rest: Rest,
     id: Id,
     readers: Vec<Weak<dyn Reader>>,
     /// The last failure: when, and how long we then waited.
@@ -100,8 +103,8 @@ struct Stream {
 }
 
 impl Stream {
-    fn new(client: Client, id: Id) -> Self {
-        Self { client, id, readers: Vec::new(), failed: None, logged: String::new() }
+    fn new(rest: Rest, id: Id) -> Self {
+        Self { rest, id, readers: Vec::new(), failed: None, logged: String::new() }
     }
 
     async fn run(mut self, joining: Arc<Joining>) {
@@ -110,7 +113,9 @@ impl Stream {
             self.readers.retain(|reader| reader.strong_count() > 0);
             self.readers.append(&mut joining.readers.lock());
             let follow = async {
-                let error = if self.id.query.metadata_only {
+                let error = if let Some(overlay) = self.rest.overlay.clone() {
+                    Box::pin(self.follow_plan(&overlay)).await
+                } else if self.id.query.metadata_only {
                     self.follow::<true>().await
                 } else {
                     self.follow::<false>().await
@@ -129,8 +134,8 @@ impl Stream {
     async fn follow<const METADATA_ONLY: bool>(&mut self) -> ApiError {
         let Id { resource, scope, query } = &self.id;
         let api: Api<Fetched<METADATA_ONLY>> = match scope.as_str() {
-            "" => Api::all_with(self.client.clone(), &resource.api),
-            namespace => Api::namespaced_with(self.client.clone(), namespace, &resource.api),
+            "" => Api::all_with(self.rest.client.clone(), &resource.api),
+            namespace => Api::namespaced_with(self.rest.client.clone(), namespace, &resource.api),
         };
         // CRDs are a hundred times the size of other objects.
         let page_size = if *resource == Resource::crds() { PAGE_SIZE / 10 } else { PAGE_SIZE };
@@ -174,6 +179,25 @@ impl Stream {
                 None => return ApiError::Unreachable("the watch ended".to_owned()),
             }
         }
+    }
+
+    /// Lists, then tells of planned writes.
+    async fn follow_plan(&self, overlay: &Overlay) -> ApiError {
+        let Id { resource, scope, query } = &self.id;
+        let mut changes = overlay.watch(resource, scope, query);
+        self.tell(&Change::ListStarted);
+        let each = |object: RawObject| {
+            self.tell(&Change::Present(&object));
+            Ok(())
+        };
+        if let Err(error) = self.rest.list(resource, scope, query, each).await {
+            return error;
+        }
+        self.tell(&Change::ListDone);
+        while let Some((object, is_present)) = changes.recv().await {
+            self.tell(&if is_present { Change::Present(&object) } else { Change::Deleted(&object) });
+        }
+        ApiError::Unreachable("the plan has ended".to_owned())
     }
 
     fn tell(&self, change: &Change<'_>) {

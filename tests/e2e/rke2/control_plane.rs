@@ -7,6 +7,7 @@ mod health;
 mod hooks;
 mod lifecycle;
 mod machines;
+mod planning;
 mod registration;
 mod remediation;
 mod rollout;

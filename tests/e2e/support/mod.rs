@@ -9,6 +9,7 @@ mod interceptor;
 mod live;
 mod manifests;
 mod names;
+mod plan;
 pub mod release;
 mod site;
 
@@ -21,6 +22,7 @@ pub use interceptor::*;
 pub use live::*;
 pub use manifests::*;
 pub use names::*;
+pub use plan::*;
 pub use site::*;
 
 #[track_caller]

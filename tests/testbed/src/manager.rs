@@ -55,6 +55,12 @@ impl Launch {
         self
     }
 
+    /// The same arguments for another subcommand.
+    pub fn subcommand(mut self, name: &str) -> Self {
+        self.arguments[0] = name.into();
+        self
+    }
+
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.environment.push((name.into(), value.into()));
         self

@@ -75,6 +75,7 @@ impl Client {
 
     /// Asks the pods on `nodes`, and on any other Node that a member is named after.
     pub(super) async fn inspect(&mut self, nodes: &[String]) -> Result<Etcd, String> {
+        let _busy = self.dialer.cluster.busy_with("inspecting etcd");
         self.found = Etcd::default();
         self.add_lines(nodes.iter().map(String::as_str));
         let mut answers = self.ask_all().await;
@@ -169,6 +170,11 @@ impl Client {
 
     /// Nothing is dialled here, so no time passes between the look at the fence and the call.
     async fn change(&self, node: &str, method: &'static str, member: u64) -> Result<(), Failure> {
+        let what = if method == MOVE_LEADER { "hand the leadership to" } else { "remove" };
+        let whose = self.found.members.iter().find(|it| it.id == member).map_or("", |it| &it.node);
+        if self.dialer.cluster.only_plans(format!("{what} etcd member {member:x} of Node {whose:?}")) {
+            return Ok(());
+        }
         let allowed = self.dialer.cluster.may_write();
         allowed.map_err(|error| Failure { cause: error.to_string(), is_not_found: false })?;
         self.call(node, method, Target { member }, self.dialer.timeout).await
