@@ -38,8 +38,8 @@ pub struct PlanArguments {
     ignore_status: bool,
 
     /// How long the controllers may take to come to rest
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration::parse_positive)]
-    timeout: Duration,
+    #[arg(long = "timeout", value_name = "DURATION", default_value = "5m", value_parser = duration::parse_positive)]
+    patience: Duration,
 
     #[command(flatten)]
     run: RunArguments,
@@ -61,7 +61,7 @@ pub fn run(arguments: PlanArguments, flags: &ArgMatches) -> ExitCode {
 }
 
 fn print_plan(arguments: PlanArguments, flags: &ArgMatches) -> anyhow::Result<Verdict> {
-    let PlanArguments { ignore_status, timeout, run: RunArguments { selection, options, log, .. } } =
+    let PlanArguments { ignore_status, patience, run: RunArguments { selection, options, log, .. } } =
         arguments;
     let planned = |definition: &'static fleetwright_runtime::controller::Definition| Planned {
         definition,
@@ -77,7 +77,7 @@ fn print_plan(arguments: PlanArguments, flags: &ArgMatches) -> anyhow::Result<Ve
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context("cannot start the event loop")?;
-    let plan = runtime.block_on(manager::plan(options, &controllers, flags, timeout));
+    let plan = runtime.block_on(manager::plan(options, &controllers, flags, patience));
     runtime.shutdown_background();
 
     let report = Report::new(plan?, ignore_status);

@@ -1,7 +1,9 @@
 //! What a plan shows, by way of ManagedResources.
 
+use fleetwright_testbed::Verdict;
+
 use super::*;
-use crate::support::open_crd;
+use crate::support::{APPLIED, Interceptor, open_crd};
 
 #[test]
 fn a_bundle_is_planned_as_it_is_then_created_changed_and_deleted() {
@@ -71,7 +73,7 @@ fn a_status_that_is_out_of_date_counts_unless_it_is_ignored() {
     let trial = Trial::confined(&["managed-resource"]);
     let bundle = trial.bundle(&[&trial.config_map("one", "first")]);
     let mut manager = trial.launch.start().unwrap();
-    bundle.until_state(crate::support::APPLIED);
+    bundle.until_state(APPLIED);
     manager.stop().unwrap();
     bundle.report(json!({"conditions": []}));
 
@@ -91,4 +93,25 @@ fn another_cluster_is_named_and_not_written_to_either() {
     let heading = trial.heading("create ConfigMap", "far");
     let there = format!("In the cluster at {}:\n\n{heading} (managed-resource)\n", target.server);
     Plan::audited(&trial.launch, east(), &target.user).expect(1, &[&there]);
+}
+
+#[test]
+fn what_somebody_else_writes_meanwhile_is_neither_a_failure_nor_a_part_of_the_plan() {
+    let trial = Trial::confined(&["managed-resource"]).flag("--managed-resource-concurrency=1");
+    let under_way = trial.bundle(&[&trial.config_map("one", "first")]);
+    let empty = json!({"secretRefs": []});
+    let waiting = create(&trial.object(RESOURCES_API, "ManagedResource", "later").with_spec(empty));
+    let _rival =
+        Interceptor::start(hub().client(), &trial.namespace, &["CREATE"], &["configmaps"], move |_| {
+            under_way.annotate("example.com/rival", "was here");
+            waiting.annotate("example.com/rival", "was here");
+            Verdict::Allow
+        });
+
+    let plan = trial.plan().expect(1, &["Plan: 1 to create, 2 to change."]);
+    let [first, second] =
+        ["app", "later"].map(|name| plan.section(&trial.heading("change ManagedResource", name)));
+    assert_mentions(first, &["since somebody wrote it while the plan was made", "ApplySucceeded"]);
+    assert_mentions(second, &["ApplySucceeded"]);
+    assert!(!plan.text.contains("rival"), "{}", plan.text);
 }

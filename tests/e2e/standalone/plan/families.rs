@@ -121,10 +121,15 @@ fn a_new_control_plane_is_planned_up_to_its_first_machine() {
     let control_plane = rke2::control_plane(&trial.namespace, "edge", 1, "v1.34.1+rke2r1", "edge");
     create(&of_cluster(control_plane).with(json!({"metadata": {"ownerReferences": owners}})));
 
-    let plan = trial.plan().expect(1, &[&trial.heading("create Secret", "edge-kubeconfig")]);
+    // Its cluster does not answer yet.
+    let plan =
+        trial.plan().expect(2, &[&trial.heading("create Secret", "edge-kubeconfig"), "cannot be read"]);
     for kind in ["Machine", "RKE2Config", "SimMachine"] {
         let start = trial.heading(&format!("create {kind}"), "edge-");
         assert_eq!(plan.headings().iter().filter(|it| it.starts_with(&start)).count(), 1, "{}", plan.text);
     }
-    assert_hides(&plan, &["client-key-data", "PRIVATE KEY"]);
+    assert_mentions(
+        plan.section(&trial.heading("create Secret", "edge-kubeconfig")),
+        &["+   value: (hidden)"],
+    );
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use fleetwright_testbed::rke2::{self, Contract};
-use fleetwright_testbed::{AuditMark, AuditedRequest, ControlPlane, Launch, Options, Port};
+use fleetwright_testbed::{AuditMark, AuditedRequest, ControlPlane, Launch, Options, Port, parse_yaml};
 
 use super::harness::*;
 use crate::support::release::{Release, only_controllers};
@@ -96,7 +96,7 @@ impl Trial {
         Plan::audited(&self.launch, hub(), &self.user)
     }
 
-    /// Runs the manager, which must write just the objects that `plan` names and leave nothing to do.
+    /// Runs the manager, which must write just what `plan` shows and leave nothing to do.
     #[track_caller]
     fn carry_out(&self, plan: &Plan) {
         let planned: BTreeSet<String> = plan.headings().iter().map(|heading| as_audited(heading)).collect();
@@ -112,6 +112,12 @@ impl Trial {
         });
         manager.stop().unwrap();
         assert_eq!(self.written_since(mark), planned, "{}", plan.text);
+        for heading in plan.headings().iter().filter(|heading| heading.starts_with("create ")) {
+            let lines = plan.section(heading).lines().filter_map(|line| line.strip_prefix("+ "));
+            let shown =
+                parse_yaml(&lines.map(|line| format!("{line}\n")).collect::<String>()).unwrap().remove(0);
+            assert_came_true(&shown, &live(&shown).get(), heading);
+        }
     }
 
     /// Without the manager's own certificates and webhooks.
@@ -130,6 +136,21 @@ impl Trial {
                 namespace => format!("{} {namespace}/{}", it.resource, it.name),
             })
             .collect()
+    }
+}
+
+/// Apart from what is hidden, or differs in each run.
+#[track_caller]
+fn assert_came_true(shown: &Value, stored: &Value, place: &str) {
+    match shown {
+        Value::Object(fields) => (fields.iter())
+            .filter(|(key, _)| !["status", "uid", "clusterIP", "clusterIPs"].contains(&key.as_str()))
+            .for_each(|(key, field)| assert_came_true(field, &stored[key], &format!("{place} .{key}"))),
+        Value::Array(list) if list.len() == items(stored).len() => {
+            list.iter().zip(items(stored)).for_each(|(shown, stored)| assert_came_true(shown, stored, place));
+        }
+        Value::String(text) if text.contains("(hidden)") => assert!(stored.is_string(), "{place}"),
+        _ => assert_eq!(shown, stored, "{place}"),
     }
 }
 
