@@ -20,11 +20,7 @@ pub use webhooks::{
     PROJECTED_TOKEN_MOUNT, SECCOMP_PROFILE, SYSTEM_COMPONENTS_CONFIG,
 };
 
-use fleetwright_runtime::{client::Resource, controller::read_flags};
-
-fn service_accounts() -> Resource {
-    Resource::namespaced("v1", "ServiceAccount", "serviceaccounts")
-}
+use fleetwright_runtime::{client::Resource, controller::read_flags, token::service_accounts};
 
 fn managed_resources() -> Resource {
     Resource::namespaced("resources.gardener.cloud/v1alpha1", "ManagedResource", "managedresources")

@@ -8,11 +8,13 @@
 //! slow reader and replay nothing to a late one.
 
 mod cache;
+mod optional;
 mod progress;
 mod stream;
 mod tracker;
 
 pub use cache::{Cache, Cause, Update, WriteTicket};
+pub use optional::{Optional, Served};
 pub use progress::Progress;
 pub(crate) use stream::Streams;
 pub use tracker::{Tracked, Tracker};

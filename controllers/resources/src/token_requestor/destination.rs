@@ -49,12 +49,3 @@ impl<'a> Destination<'a> {
         Ok(json!({ KUBECONFIG: BASE64_STANDARD.encode(config.text()) }))
     }
 }
-
-/// A bundle of DER certificates as PEM, unless it is empty.
-pub(super) fn pem(certificates: &[Vec<u8>]) -> Option<String> {
-    let block = |der: &Vec<u8>| {
-        let lines: Vec<_> = der.chunks(48).map(|line| BASE64_STANDARD.encode(line)).collect();
-        format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
-    };
-    (!certificates.is_empty()).then(|| certificates.iter().map(block).collect())
-}

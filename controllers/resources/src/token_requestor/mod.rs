@@ -23,6 +23,7 @@ use fleetwright_runtime::{
     controller::{Built, Context, Controller, Definition, Hub},
     links::{Links, Topic},
     options::concurrency,
+    pem,
     runner::Queue,
     watch::{Cache, Cause, Source, Tracker},
 };
@@ -96,7 +97,7 @@ async fn build(matches: &ArgMatches, hub: &Hub) -> Built {
         concurrency: flags.token_requestor_concurrency,
         audiences: audiences.filter(|audience| !audience.is_empty()).collect(),
         selector,
-        authority: destination::pem(target.cluster.authorities()),
+        authority: Some(pem::bundle(target.cluster.authorities())).filter(|bundle| !bundle.is_empty()),
         target,
     }))))
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use fleetwright_apis::resources::names::is_truthy;
-use fleetwright_runtime::{Key, cluster::Namespaces, duration};
+use fleetwright_runtime::{Key, cluster::Namespaces, duration, token::SHORTEST_LIFETIME};
 use jiff::Timestamp;
 
 use crate::managed_resource::label_value;
@@ -18,8 +18,6 @@ const TARGET_NAME: &str = "token-requestor.resources.gardener.cloud/target-secre
 const TARGET_NAMESPACE: &str = "token-requestor.resources.gardener.cloud/target-secret-namespace";
 
 const DEFAULT_LIFETIME: Duration = Duration::from_hours(12);
-/// The API server refuses less.
-pub(super) const SHORTEST_LIFETIME: Duration = Duration::from_mins(10);
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Order {

@@ -11,6 +11,7 @@ use fleetwright_runtime::{
     fight::Repairs,
     links::{Links, digest},
     runner::{Failure, Next, Reconciler},
+    token::request,
     watch::{Cache, Tracked, Tracker},
 };
 use jiff::Timestamp;
@@ -104,8 +105,9 @@ impl Pass<'_> {
         }
 
         self.prepare_account(&order, account).await?;
-        let granted = (token::request(self.rest, &order, &self.requestor.settings.audiences).await)
-            .map_err(|error| Problem::request(&format!("get a token for {}", order.account), &error))?;
+        let granted =
+            (request(self.rest, &order.account, order.lifetime, &self.requestor.settings.audiences).await)
+                .map_err(|error| Problem::request(&format!("get a token for {}", order.account), &error))?;
         let mut data = destination.fill(&granted.token).map_err(unusable)?;
         if let Some(key) = &order.target {
             self.write_target(key, target.as_ref(), data).await?;

@@ -1,4 +1,4 @@
-//! Asking the API server for a token, and judging one.
+//! Judging a token.
 
 use std::time::Duration;
 
@@ -10,35 +10,8 @@ use fleetwright_runtime::{
 };
 use serde_json::{Value, json};
 
-use super::order::{Order, SHORTEST_LIFETIME};
-use crate::service_accounts;
-
 /// A token that lives longer is still renewed as if it lived this long.
 const LONGEST_USE: Duration = Duration::from_hours(24);
-
-pub(super) struct Granted {
-    pub(super) token: String,
-    /// The server may grant less than was asked for.
-    pub(super) lifetime: Duration,
-}
-
-pub(super) async fn request(rest: &Rest, order: &Order, audiences: &[String]) -> Result<Granted, ApiError> {
-    let request = json!({
-        "apiVersion": "authentication.k8s.io/v1",
-        "kind": "TokenRequest",
-        "spec": {"audiences": audiences, "expirationSeconds": order.lifetime.as_secs()},
-    });
-    let answer = rest.create_subresource(&service_accounts(), &order.account, "token", &request).await?;
-    granted(&answer.parse()?).ok_or_else(|| ApiError::Invalid("the answer holds no token".to_owned()))
-}
-
-/// The lifetime is not taken from the time of expiry, which would depend on two clocks agreeing.
-fn granted(answer: &Value) -> Option<Granted> {
-    let token = answer["status"]["token"].as_str().filter(|token| !token.is_empty())?;
-    let lifetime =
-        answer["spec"]["expirationSeconds"].as_u64().map_or(SHORTEST_LIFETIME, Duration::from_secs);
-    Some(Granted { token: token.to_owned(), lifetime })
-}
 
 /// Whether the server takes it for one of `audiences`, or for its own if there are none.
 pub(super) async fn authenticates(rest: &Rest, token: &str, audiences: &[String]) -> Result<bool, ApiError> {
@@ -72,9 +45,7 @@ mod tests {
     #[test]
     fn renewal_comes_at_80_to_84_percent_of_the_granted_lifetime_or_of_a_day() {
         for (seconds, earliest, latest) in [(3600, 2880.0, 3024.0), (172_800, 69120.0, 72576.0)] {
-            let answer = json!({"spec": {"expirationSeconds": seconds}, "status": {"token": "t"}});
-            let after =
-                |chance| renew_after(granted(&answer).unwrap().lifetime, chance).as_secs_f64().round();
+            let after = |chance| renew_after(Duration::from_secs(seconds), chance).as_secs_f64().round();
             assert_eq!((after(0.0), after(1.0)), (earliest, latest));
         }
     }

@@ -2,7 +2,7 @@
 
 use std::{sync::LazyLock, thread};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use fleetwright_runtime::pem::pem;
 use rcgen::{KeyPair, PKCS_RSA_SHA256, RsaKeySize};
 use tokio::sync::{Semaphore, oneshot};
 
@@ -52,11 +52,6 @@ fn generate() -> Option<RsaKey> {
 /// The DER of each field of a sequence.
 pub(super) fn fields(der: &[u8]) -> Option<Vec<Vec<u8>>> {
     yasna::parse_der(der, |reader| reader.collect_sequence_of(|field| field.read_der())).ok()
-}
-
-pub(super) fn pem(label: &str, der: &[u8]) -> String {
-    let lines: String = der.chunks(48).map(|line| BASE64_STANDARD.encode(line) + "\n").collect();
-    format!("-----BEGIN {label}-----\n{lines}-----END {label}-----\n")
 }
 
 #[cfg(test)]

@@ -2,13 +2,14 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use fleetwright_apply::json::{items, text};
+use fleetwright_runtime::pem::{bundle, pem};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use time::OffsetDateTime;
 
 use super::{
     authority::{CLIENT_LIFETIME, Chain, Signer, is_key_of, read_key},
-    keys::{RsaKey, pem},
+    keys::RsaKey,
 };
 
 /// What a kubeconfig says, less its key.
@@ -85,7 +86,7 @@ pub(super) fn issue(
     now: OffsetDateTime,
 ) -> Result<String, &'static str> {
     let certificate = client_ca.issue("kubernetes-admin", Some("system:masters"), &key.pair, now)?;
-    let trusted: String = server_ca.0.iter().map(|der| pem("CERTIFICATE", der)).collect();
+    let trusted = bundle(&server_ca.0);
     let [trusted, certificate, key] =
         [&trusted, &pem("CERTIFICATE", &certificate), &key.pem].map(|pem| BASE64_STANDARD.encode(pem));
     let (user, context) = (format!("{cluster}-admin"), format!("{cluster}-admin@{cluster}"));

@@ -1,8 +1,9 @@
+use fleetwright_runtime::pem::pem;
 use rcgen::{PKCS_ECDSA_P384_SHA384, PKCS_ECDSA_P521_SHA512, PKCS_ED25519};
 use time::Duration;
 
 use super::{
-    keys::{RsaKey, fields, pem},
+    keys::{RsaKey, fields},
     kubeconfig::Facts,
     *,
 };

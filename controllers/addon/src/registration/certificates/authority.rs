@@ -3,7 +3,7 @@
 //! rcgen keeps one value per attribute of a name, which would drop all groups but one, in the issuer's
 //! name too. So the certificate is put together here, from the names' own bytes, and rcgen only signs.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use fleetwright_runtime::pem::pem;
 use rcgen::{KeyPair, PublicKeyData, SigningKey};
 use time::{Duration, OffsetDateTime};
 use x509_parser::{extensions::ParsedExtension, pem::Pem};
@@ -170,9 +170,4 @@ pub(super) fn sequence(write: impl FnOnce(&mut DERWriterSeq<'_>)) -> Vec<u8> {
 
 pub(super) fn list<'a>(items: impl IntoIterator<Item = &'a Vec<u8>>) -> Vec<u8> {
     sequence(|list| items.into_iter().for_each(|item| list.next().write_der(item)))
-}
-
-pub(super) fn pem(label: &str, der: &[u8]) -> String {
-    let lines: String = der.chunks(48).map(|line| BASE64_STANDARD.encode(line) + "\n").collect();
-    format!("-----BEGIN {label}-----\n{lines}-----END {label}-----\n")
 }

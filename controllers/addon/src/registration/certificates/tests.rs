@@ -1,4 +1,5 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
+use fleetwright_runtime::pem::pem;
 use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, PublicKeyData, SigningKey};
 use serde_json::{Value, json};
 use time::{Duration, OffsetDateTime};
@@ -6,7 +7,7 @@ use x509_parser::{extensions::GeneralName, pem::parse_x509_pem};
 use yasna::Tag;
 
 use super::{
-    authority::{Authority, extension, list, pem, sequence, write_id},
+    authority::{Authority, extension, list, sequence, write_id},
     decision::{CLUSTER_LABEL, GRPC_SERVER, GRPC_USER, Open, Step, decide},
     request::{ALTERNATIVE_NAMES, BASIC_CONSTRAINTS, EXTENSION_REQUEST, Request},
 };
