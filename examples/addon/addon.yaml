@@ -27,8 +27,23 @@ spec:
             minSuccessTime: 1s
             progressDeadline: 10m
 ---
-# Every cluster of the ManagedClusterSets that are bound to this namespace. Open Cluster Management's
-# placement controller turns it into PlacementDecisions.
+# The clusters labelled cluster.open-cluster-management.io/clusterset=greeter.
+apiVersion: cluster.open-cluster-management.io/v1beta2
+kind: ManagedClusterSet
+metadata:
+  name: greeter
+spec: {}
+---
+apiVersion: cluster.open-cluster-management.io/v1beta2
+kind: ManagedClusterSetBinding
+metadata:
+  name: greeter
+  namespace: default
+spec:
+  clusterSet: greeter
+---
+# Every cluster of the sets that are bound to this namespace. The `placement` controller, or Open Cluster
+# Management's, turns it into PlacementDecisions.
 apiVersion: cluster.open-cluster-management.io/v1beta1
 kind: Placement
 metadata:

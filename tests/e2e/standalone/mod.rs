@@ -1,4 +1,5 @@
 //! A hub that runs no Open Cluster Management, and clusters that run no agent.
 
+mod fleet;
 #[allow(dead_code, unused_imports)]
 mod harness;

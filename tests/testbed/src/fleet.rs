@@ -3,15 +3,20 @@
 use std::path::Path;
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::control_plane::ControlPlane;
+use crate::tools::parse_yaml;
+use crate::wait::{PATIENCE, wait_until};
 
 pub const ADDON_API: &str = "addon.open-cluster-management.io/v1beta1";
 pub const CLUSTER_API: &str = "cluster.open-cluster-management.io/v1";
 pub const PLACEMENT_API: &str = "cluster.open-cluster-management.io/v1beta1";
 pub const WORK_API: &str = "work.open-cluster-management.io/v1";
+/// Where add-ons' agents run unless they say otherwise.
+pub const AGENT_NAMESPACE: &str = "open-cluster-management-agent-addon";
 
 const PLACEMENT_LABEL: &str = "cluster.open-cluster-management.io/placement";
 const CLUSTERS_PER_DECISION: usize = 100;
@@ -129,4 +134,41 @@ pub fn decide(client: &Client, namespace: &str, name: &str, groups: &[DecisionGr
     placements
         .patch_status(name, &json!({"numberOfSelectedClusters": total, "decisionGroups": summaries}))?;
     Ok(())
+}
+
+/// Writes ConfigMap `kube-public/cluster-info`, as kubeadm would.
+pub fn publish_address(hub: &ControlPlane) -> Result<()> {
+    let clusters = parse_yaml(&hub.admin().kubeconfig_text())?.remove(0)["clusters"].take();
+    let kubeconfig = json!({"apiVersion": "v1", "kind": "Config", "clusters": clusters});
+    let info = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"namespace": "kube-public", "name": "cluster-info"},
+        "data": {"kubeconfig": kubeconfig.to_string()},
+    });
+    // The API server makes that namespace a moment after it is ready.
+    wait_until("the address is published", PATIENCE, || hub.client().apply(&info)).map(drop)
+}
+
+/// Reports the one pod of this generation of a Deployment as ready, as controllers and a kubelet would.
+pub fn report_ready(client: &Client, deployment: &Value) -> Result<Value> {
+    let status = json!({
+        "observedGeneration": deployment["metadata"]["generation"],
+        "replicas": 1,
+        "updatedReplicas": 1,
+        "readyReplicas": 1,
+        "availableReplicas": 1,
+    });
+    let name = deployment["metadata"]["name"].as_str().unwrap_or_default();
+    Ok(client.resource_of(deployment).patch_status(name, &status)?)
+}
+
+/// Runs kubectl as a pod would that has mounted an add-on's hub kubeconfig.
+pub fn as_agent(hub: &ControlPlane, secret: &Value, arguments: &[&str]) -> Result<String> {
+    let volume = tempfile::tempdir()?;
+    for (key, value) in secret["data"].as_object().into_iter().flatten() {
+        std::fs::write(volume.path().join(key), BASE64_STANDARD.decode(value.as_str().unwrap_or_default())?)?;
+    }
+    let kubeconfig = format!("--kubeconfig={}", volume.path().join("kubeconfig").display());
+    hub.kubectl().run([kubeconfig.as_str()].iter().chain(arguments))
 }

@@ -56,7 +56,7 @@ pub(crate) struct Clusters {
     listeners: Arc<RwLock<Vec<Listener>>>,
 }
 
-fn managed_clusters() -> Resource {
+pub(crate) fn managed_clusters() -> Resource {
     Resource::cluster_scoped("cluster.open-cluster-management.io/v1", "ManagedCluster", "managedclusters")
 }
 

@@ -2,12 +2,13 @@
 
 use anyhow::{Result, ensure};
 use fleetwright_testbed::Report;
-use fleetwright_testbed::fleet::{self, ADDON_API, CLUSTER_API, DecisionGroup, WORK_API};
+use fleetwright_testbed::fleet::{self, ADDON_API, CLUSTER_API, WORK_API};
 use serde_json::{Value, json};
 
-use crate::stage::{Stage, heading, wait};
+use crate::stage::{Stage, expect, heading, wait};
 
 const NAME: &str = "greeter";
+const SET: &str = "cluster.open-cluster-management.io/clusterset";
 const CANARIES: [&str; 2] = ["lima", "oslo"];
 const OTHERS: [&str; 10] =
     ["accra", "berlin", "cairo", "delhi", "hanoi", "kyoto", "paris", "quito", "seoul", "tunis"];
@@ -24,27 +25,36 @@ pub fn tell(stage: &Stage) -> Result<()> {
 fn install(stage: &Stage) -> Result<()> {
     heading("Add-ons: one template is installed on a dozen clusters");
     println!(
-        "The clusters are only objects on the hub. The demo stands in for the placement controller, which"
+        "These clusters are only objects on the hub. The demo stands in for their klusterlets: it applies"
     );
-    println!(
-        "selects them, and for their work agents: it applies nothing, and reports each ManifestWork's status."
-    );
-    let client = stage.hub.client();
+    println!("nothing, and reports each ManifestWork's status.");
     for cluster in CANARIES.iter().chain(&OTHERS) {
-        fleet::create_cluster(client, cluster)?;
+        join(stage, cluster)?;
     }
-    for canary in CANARIES {
-        let label = json!({"metadata": {"labels": {"canary": "true"}}});
-        client.resource(CLUSTER_API, "ManagedCluster").patch(canary, &label)?;
-    }
-    let group = |name: &str, clusters: &[&str]| DecisionGroup {
-        name: name.into(),
-        clusters: clusters.iter().map(ToString::to_string).collect(),
-    };
-    fleet::decide(client, "default", NAME, &[group("canary", &CANARIES), group("", &OTHERS)])?;
+    stage.kubectl(&["apply", "-f", "examples/addon/"])?;
     roll_out(stage, "1.27")?;
     let page = "jsonpath={.spec.workload.manifests[?(@.kind==\"ConfigMap\")].data}";
     stage.kubectl(&["get", "manifestwork", "-n", "oslo", "addon-greeter-deploy-0", "-o", page]).map(drop)
+}
+
+/// As a klusterlet would, whose cluster an administrator has put into the example's set.
+fn join(stage: &Stage, cluster: &str) -> Result<()> {
+    let clusters = stage.objects(CLUSTER_API, "ManagedCluster");
+    fleet::create_cluster(stage.hub.client(), cluster)?;
+    let labels = json!({SET: NAME, "canary": CANARIES.contains(&cluster).then_some("true")});
+    clusters.patch(cluster, &json!({"metadata": {"labels": labels}}))?;
+    let condition = |kind: &str, reason: &str| json!({"type": kind, "status": "True", "reason": reason, "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+    let conditions = [
+        condition("ManagedClusterJoined", "ManagedClusterJoined"),
+        condition("ManagedClusterConditionAvailable", "ManagedClusterAvailable"),
+    ];
+    clusters.patch_status(cluster, &json!({"conditions": conditions}))?;
+    wait(&format!("{cluster} may be selected"), || {
+        let managed = clusters.get(cluster)?;
+        expect(&managed["status"], "HubAcceptedManagedCluster", "HubClusterAdminAccepted")?;
+        ensure!(managed["spec"]["taints"][0].is_null(), "it has a taint");
+        Ok(())
+    })
 }
 
 fn change(stage: &Stage) -> Result<()> {
@@ -68,7 +78,14 @@ fn stop_at_canaries(stage: &Stage) -> Result<()> {
         column("Available", "status"),
         column("Progressing", "reason")
     );
-    stage.kubectl(&["get", "managedclusteraddons", "-A", "-o", &columns])?;
+    stage.kubectl(&[
+        "get",
+        "managedclusteraddons",
+        "-A",
+        "--field-selector=metadata.name=greeter",
+        "-o",
+        &columns,
+    ])?;
     for cluster in OTHERS {
         work_with(stage, cluster, "1.28")?;
     }
@@ -143,10 +160,4 @@ fn await_completion(stage: &Stage) -> Result<()> {
     })?;
     let message = "jsonpath={.status.installProgressions[0].conditions[0].message}";
     stage.kubectl(&["get", "clustermanagementaddon", NAME, "-o", message]).map(drop)
-}
-
-fn expect(status: &Value, condition: &str, reason: &str) -> Result<()> {
-    let mut all = status["conditions"].as_array().into_iter().flatten();
-    ensure!(all.any(|found| found["type"] == condition && found["reason"] == reason), "{status}");
-    Ok(())
 }

@@ -21,15 +21,15 @@ pub fn tell(stage: &Stage) -> Result<()> {
 
 fn connect(stage: &Stage) -> Result<Access> {
     heading("ManagedClusterInfo: the hub reads a cluster that has no agent");
-    let server = stage.managed.admin().server;
+    let server = stage.bergen.admin().server;
     println!(
-        "The cluster is a second real API server, at https://{server}. Its three nodes are only objects."
+        "The cluster is another real API server, at https://{server}. Its three nodes are only objects."
     );
     add_node(stage, "node-1", "control-plane")?;
     add_node(stage, "node-2", "worker")?;
     add_node(stage, "node-3", "worker")?;
-    stage.managed_kubectl(&["apply", "-f", "examples/cluster-info/collector-rbac.yaml"])?;
-    let collector = stage.managed.service_account("kube-system", "fleetwright-collector")?;
+    stage.kubectl_on(NAME, &stage.bergen, &["apply", "-f", "examples/cluster-info/collector-rbac.yaml"])?;
+    let collector = stage.bergen.service_account("kube-system", "fleetwright-collector")?;
 
     stage.kubectl(&["apply", "-f", "examples/cluster-info/cluster.yaml"])?;
     println!("The file bergen.yaml stands for a kubeconfig with a token of that ServiceAccount.");
@@ -51,7 +51,11 @@ fn change_nodes(stage: &Stage) -> Result<()> {
     heading("A node joins, and another fails");
     let status = json!({"status": {"conditions": [{"type": "Ready", "status": "False"}]}}).to_string();
     add_node(stage, "node-4", "worker")?;
-    stage.managed_kubectl(&["patch", "node", "node-2", "--subresource=status", "-p", &status])?;
+    stage.kubectl_on(
+        NAME,
+        &stage.bergen,
+        &["patch", "node", "node-2", "--subresource=status", "-p", &status],
+    )?;
     wait("the failed node is reported", || {
         let nodes = infos(stage).get(NAME)?["status"]["nodeList"].take();
         ensure!(nodes[1]["conditions"][0]["status"] == "False", "{nodes}");
@@ -78,7 +82,7 @@ fn break_credential(stage: &Stage, collector: &Access) -> Result<()> {
 }
 
 fn add_node(stage: &Stage, name: &str, role: &str) -> Result<()> {
-    stage.managed.client().create(&json!({
+    stage.bergen.client().create(&json!({
         "apiVersion": "v1",
         "kind": "Node",
         "metadata": {"name": name, "labels": {format!("node-role.kubernetes.io/{role}"): ""}},

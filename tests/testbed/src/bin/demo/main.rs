@@ -5,6 +5,7 @@
 mod addon;
 mod capi_provider;
 mod cluster_info;
+mod fleet;
 mod managed_resource;
 mod rke2;
 mod stage;
@@ -14,15 +15,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
-use fleetwright_testbed::fleet::install_fleet_crds;
 use fleetwright_testbed::{ControlPlane, Launch, Manager, Options, Port, Signal, tool_path};
 use nix::sys::signal::SigSet;
 
 use crate::stage::{Stage, quote};
 
-/// Each finds the manager running, and the examples of `managed-resource` and `addon` applied.
+/// Each finds the manager running, and the examples of `managed-resource` applied.
 const STORIES: &[fn(&Stage) -> Result<()>] =
-    &[managed_resource::tell, cluster_info::tell, addon::tell, capi_provider::tell, rke2::tell];
+    &[fleet::tell, managed_resource::tell, cluster_info::tell, addon::tell, capi_provider::tell, rke2::tell];
 
 /// Starts a local hub, runs the manager and shows it at work on examples/.
 #[derive(Parser)]
@@ -51,10 +51,10 @@ fn run(arguments: &Arguments) -> Result<()> {
     let binary = binary.canonicalize().with_context(|| format!("cannot find {}", binary.display()))?;
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))?;
 
-    let stage = start_hub()?;
-    install_crds(&stage, &binary)?;
+    let stage = start_hub(binary)?;
+    install_crds(&stage)?;
     let webhook = Port::claim()?;
-    let mut manager = start_manager(&stage, &binary, &webhook)?;
+    let mut manager = start_manager(&stage, &webhook)?;
     tell_stories(&stage).map_err(|error| {
         anyhow!("{error:#}\n\nThe end of the manager's log:\n{}", manager.process().log_tail())
     })?;
@@ -65,11 +65,11 @@ fn run(arguments: &Arguments) -> Result<()> {
     let status = manager.stop()?;
     ensure!(status.success(), "the manager ended with {status}:\n{}", manager.process().log_tail());
     drop((manager, stage));
-    println!("\nThe manager and both clusters have stopped, and their files are gone.");
+    println!("\nThe manager and all clusters have stopped, and their files are gone.");
     Ok(())
 }
 
-fn start_hub() -> Result<Stage> {
+fn start_hub(binary: PathBuf) -> Result<Stage> {
     stage::heading("Starting a hub");
     // Kubernetes releases no kube-controller-manager for macOS.
     let makes_pods = tool_path("kube-controller-manager").is_ok();
@@ -78,18 +78,20 @@ fn start_hub() -> Result<Stage> {
     let hub = ControlPlane::start(&Options::with_controllers(controllers))?;
     println!("A real etcd and Kubernetes API server, at https://{}.", hub.admin().server);
     println!("There are no nodes and no kubelet, so no container ever runs.");
-    Ok(Stage { hub, managed: ControlPlane::start(&Options::default())?, makes_pods })
+    let managed = || ControlPlane::start(&Options::default());
+    Ok(Stage { hub, bergen: managed()?, north: managed()?, south: managed()?, binary, makes_pods })
 }
 
-fn install_crds(stage: &Stage, binary: &Path) -> Result<()> {
+fn install_crds(stage: &Stage) -> Result<()> {
     stage::heading("Installing the CRDs");
-    let mut crds = Launch::bare(binary).args(["crds"]).spawn()?;
+    let mut crds = Launch::bare(&stage.binary).args(["crds", "--standalone"]).spawn()?;
     ensure!(crds.wait()?.success(), "`fleetwright crds` failed: {}", crds.log());
-    stage.pipe_to_kubectl("fleetwright crds", &crds.log(), &["apply", "--server-side", "-f", "-"])?;
-    println!("ManagedCluster, Placement, PlacementDecision and ManifestWork are Open Cluster Management's.");
-    println!("The demo adds stand-ins for their CRDs.");
-    install_fleet_crds(&stage.hub, None)?;
-    println!("It does the same for Cluster API's Cluster, Machine and MachinePool.");
+    stage.pipe_to_kubectl(
+        "fleetwright crds --standalone",
+        &crds.log(),
+        &["apply", "--server-side", "-f", "-"],
+    )?;
+    println!("The demo adds stand-ins for the CRDs of Cluster API's Cluster, Machine and MachinePool.");
     fleetwright_testbed::rke2::install_crds(&stage.hub, rke2::CONTRACT, None)?;
 
     for crd in stage.hub.client().resource("apiextensions.k8s.io/v1", "CustomResourceDefinition").list()? {
@@ -99,9 +101,10 @@ fn install_crds(stage: &Stage, binary: &Path) -> Result<()> {
     Ok(())
 }
 
-fn start_manager(stage: &Stage, binary: &Path, webhook: &Port) -> Result<Manager> {
+fn start_manager(stage: &Stage, webhook: &Port) -> Result<Manager> {
     stage::heading("Starting the manager");
     let flags = [
+        "--standalone".into(),
         format!("--webhook-url=https://{}", webhook.address()),
         "--addon-require-available".into(),
         rke2::FLAG.into(),
@@ -110,7 +113,7 @@ fn start_manager(stage: &Stage, binary: &Path, webhook: &Port) -> Result<Manager
         "fleetwright run {} &  # with its servers on free loopback ports",
         flags.join(" ")
     ));
-    let launch = Launch::run(binary, stage.hub.kubeconfig()).args(flags);
+    let launch = Launch::run(&stage.binary, stage.hub.kubeconfig()).args(flags);
     let manager = launch.args([format!("--webhook-bind-address={}", webhook.address())]).start()?;
     let report = stage::wait("the manager leads", || {
         let (_, report) = manager.probe("/readyz?verbose")?;
@@ -124,8 +127,10 @@ fn start_manager(stage: &Stage, binary: &Path, webhook: &Port) -> Result<Manager
 
 fn tell_stories(stage: &Stage) -> Result<()> {
     stage::heading("Applying the examples");
-    stage.kubectl(&["apply", "-f", "examples/managed-resource/", "-f", "examples/addon/"])?;
-    STORIES.iter().try_for_each(|tell| tell(stage))
+    stage.kubectl(&["apply", "-f", "examples/managed-resource/"])?;
+    STORIES.iter().try_for_each(|tell| tell(stage))?;
+    stage::heading("The whole hub on one screen");
+    stage.fleetwright(&["status"]).map(drop)
 }
 
 fn stay_up(stage: &Stage, manager: &Manager) -> Result<()> {
@@ -138,11 +143,17 @@ fn stay_up(stage: &Stage, manager: &Manager) -> Result<()> {
     println!("In another terminal:\n");
     println!("  export KUBECONFIG={}", word(stage.hub.kubeconfig()));
     println!("  export PATH={}:\"$PATH\"  # for kubectl", word(kubectl.parent().unwrap_or(&kubectl)));
-    println!("  kubectl get managedresources");
-    println!("  kubectl get managedclusteraddons -A  # from here on, nobody answers their ManifestWorks");
-    println!("  kubectl get managedclusterinfos -A  # only bergen has a kubeconfig");
+    println!(
+        "  {} status --watch  # the dozen clusters have no agent, and go offline in 5 minutes",
+        word(&stage.binary)
+    );
+    println!("  kubectl get managedresources,managedclusterinfos,managedclusteraddons -A");
+    println!(
+        "  kubectl --kubeconfig {} delete deployments -A --all  # on north: they come back",
+        word(stage.north.kubeconfig())
+    );
     println!("  kubectl apply -f examples/capi-provider/toy/ && kubectl get capiproviders -A");
-    println!("  kubectl --kubeconfig {} delete node node-4  # on bergen", word(stage.managed.kubeconfig()));
+    println!("  kubectl --kubeconfig {} delete node node-4  # on bergen", word(stage.bergen.kubeconfig()));
     println!("  tail -f {}  # the manager's log", word(manager.process().log_path()));
     println!("  curl http://{}/metrics", manager.address("metrics")?);
     println!("\nCtrl-C stops everything.");

@@ -1,14 +1,21 @@
 //! What a story needs: the hub, commands that are shown as they run, and waiting.
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fleetwright_testbed::{ControlPlane, Outcome, PATIENCE, Resource, wait_until};
+use serde_json::Value;
 
 pub struct Stage {
     pub hub: ControlPlane,
-    /// A second cluster, for the hub to reach.
-    pub managed: ControlPlane,
+    /// A cluster that the hub only reads.
+    pub bergen: ControlPlane,
+    /// Two that it imports.
+    pub north: ControlPlane,
+    pub south: ControlPlane,
+    pub binary: PathBuf,
     /// Whether kube-controller-manager runs, and so whether a Deployment gets Pods.
     pub makes_pods: bool,
 }
@@ -20,10 +27,20 @@ impl Stage {
         self.hub.kubectl().run(arguments).inspect(|text| output(text))
     }
 
-    /// The same on the managed cluster.
-    pub fn managed_kubectl(&self, arguments: &[&str]) -> Result<String> {
-        prompt(&format!("{}  # on the managed cluster", command_line(arguments)));
-        self.managed.kubectl().run(arguments).inspect(|text| output(text))
+    /// The same on a managed cluster.
+    pub fn kubectl_on(&self, name: &str, cluster: &ControlPlane, arguments: &[&str]) -> Result<String> {
+        prompt(&format!("{}  # on {name}", command_line(arguments)));
+        cluster.kubectl().run(arguments).inspect(|text| output(text))
+    }
+
+    /// Shows a subcommand and its output, and returns whether it found all well.
+    pub fn fleetwright(&self, arguments: &[&str]) -> Result<bool> {
+        prompt(&format!("fleetwright {}", arguments.join(" ")));
+        let ended =
+            Command::new(&self.binary).args(arguments).env("KUBECONFIG", self.hub.kubeconfig()).output()?;
+        output(&String::from_utf8_lossy(&ended.stdout));
+        ensure!(matches!(ended.status.code(), Some(0 | 1)), "{}", String::from_utf8_lossy(&ended.stderr));
+        Ok(ended.status.success())
     }
 
     /// The same on the hub, for `input` that the command `source` has printed.
@@ -40,6 +57,13 @@ impl Stage {
 
 pub fn wait<O: Outcome>(what: &str, attempt: impl FnMut() -> O) -> Result<O::Value> {
     wait_until(what, PATIENCE, attempt)
+}
+
+/// Fails unless that condition of `status` has that reason.
+pub fn expect(status: &Value, condition: &str, reason: &str) -> Result<()> {
+    let mut all = status["conditions"].as_array().into_iter().flatten();
+    ensure!(all.any(|found| found["type"] == condition && found["reason"] == reason), "{status}");
+    Ok(())
 }
 
 pub fn heading(text: &str) {

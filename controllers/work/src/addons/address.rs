@@ -1,0 +1,113 @@
+//! Where add-ons reach the hub, and which CA they trust there.
+
+use std::{path::Path, sync::Arc};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use fleetwright_apply::json::text;
+use fleetwright_runtime::{
+    Key,
+    client::{Query, RawObject, Resource},
+    cluster::{Cluster, Namespaces},
+    options::https_url,
+    pem,
+    watch::{Cache, Source},
+};
+use serde_json::Value;
+
+use super::flags::AddonFlags;
+
+const PUBLIC_NAMESPACE: &str = "kube-public";
+const CLUSTER_INFO: &str = "cluster-info";
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Address {
+    pub(super) url: String,
+    /// PEM in base64, or empty for the system's.
+    pub(super) authority: String,
+}
+
+pub(super) enum HubAddress {
+    Given(Arc<Address>),
+    /// As kubeadm publishes it.
+    Published(Box<Cache<Address>>),
+}
+
+impl HubAddress {
+    /// `authority` is the content of `--work-hub-ca-file`.
+    pub(super) fn new(
+        hub: &Cluster,
+        flags: &AddonFlags,
+        authority: Option<&str>,
+        changed: impl Fn() + Send + Sync + 'static,
+    ) -> Self {
+        let given = authority.map(|pem| BASE64_STANDARD.encode(pem));
+        if let Some(url) = &flags.hub_url {
+            let authority = given.unwrap_or_else(|| BASE64_STANDARD.encode(pem::bundle(hub.authorities())));
+            let url = url.to_string().trim_end_matches('/').to_owned();
+            return Self::Given(Arc::new(Address { url, authority }));
+        }
+        let source = Source {
+            cluster: hub,
+            resource: &Resource::config_maps(),
+            namespaces: &Namespaces::only([PUBLIC_NAMESPACE.to_owned()]),
+            query: Query::all().named(CLUSTER_INFO),
+        };
+        let read = move |raw: &RawObject| {
+            let Address { url, authority } =
+                published(text(&raw.parse::<Value>().ok()?["data"]["kubeconfig"]))?;
+            Some(Address { url, authority: given.clone().unwrap_or(authority) })
+        };
+        Self::Published(Box::new(Cache::new(&source, read, move |_| changed())))
+    }
+
+    /// The error has the cause and the fix.
+    pub(super) async fn get(&self) -> Result<Arc<Address>, String> {
+        let cache = match self {
+            Self::Given(address) => return Ok(address.clone()),
+            Self::Published(cache) => cache,
+        };
+        let why = match (
+            cache.progress().settled("").await,
+            cache.get(&Key::new(PUBLIC_NAMESPACE, CLUSTER_INFO)),
+        ) {
+            (_, Some(address)) => return Ok(address),
+            (Ok(()), None) => "names no https server".to_owned(),
+            (Err(error), None) => format!("cannot be read ({error})"),
+        };
+        Err(format!(
+            "the hub's address is unknown, since ConfigMap {PUBLIC_NAMESPACE}/{CLUSTER_INFO} {why}; \
+             set --work-hub-url"
+        ))
+    }
+}
+
+fn published(kubeconfig: &str) -> Option<Address> {
+    let kubeconfig: Value = serde_saphyr::from_str(kubeconfig).ok()?;
+    let cluster = &kubeconfig["clusters"][0]["cluster"];
+    let (url, authority) = (text(&cluster["server"]), text(&cluster["certificate-authority-data"]));
+    https_url(url).ok().map(|_| Address { url: url.to_owned(), authority: authority.to_owned() })
+}
+
+/// Only the certificates in that file, so that a key beside them reaches no cluster.
+pub(super) fn read_authority(file: &Path) -> Result<String, String> {
+    let refusal = |why: &dyn std::fmt::Display| format!("--work-hub-ca-file {}: {why}", file.display());
+    let found = pem::certificates(&std::fs::read(file).map_err(|error| refusal(&error))?);
+    Some(pem::bundle(&found)).filter(|it| !it.is_empty()).ok_or_else(|| refusal(&"holds no PEM certificate"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_published_address_counts_only_if_it_is_https() {
+        let with = |server: &str| {
+            published(&format!(
+                "clusters:\r\n- cluster:\r\n    server: {server}\r\n    certificate-authority-data: Y2E=\r\n"
+            ))
+        };
+        let expected = Address { url: "https://hub:6443".to_owned(), authority: "Y2E=".to_owned() };
+        assert_eq!(with("https://hub:6443"), Some(expected));
+        assert_eq!([with("http://hub"), with("''"), published(""), published("[")], [None, None, None, None]);
+    }
+}
