@@ -191,6 +191,12 @@ controllers:
   cluster-import:
     # Unless `enabled` is set, it follows `standalone`.
     concurrency: 20
+    # How long the token for an imported cluster lasts, from 10m. It is renewed after half of that.
+    tokenValidity: 24h
+    # How long a cluster must fail to answer before it is no longer Available.
+    unavailableAfter: 20s
+    # How long a detach that is to delete the workloads waits for a cluster that does not answer.
+    detachTimeout: 5m
 
   # Turns Placements into PlacementDecisions.
   placement:

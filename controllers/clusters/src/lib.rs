@@ -1,39 +1,45 @@
-//! The `cluster-import` controller.
+//! The `cluster-import` controller: registers clusters on the hub, and vouches for them, with no agent.
+//!
+//! ```text
+//! Cluster, Namespace, ManagedCluster, Secret, Lease, add-ons ─▶ caches ─┐
+//! remote cluster ─watches─▶ observer (a task each) ─▶ Sight ────────────┼─▶ pass ─▶ plan (pure) ─▶ writes
+//! remote cluster ◀─TokenRequest─ credential (a task when needed) ───────┘
+//! ```
+//!
+//! A pass is about one name: the ManagedCluster, its namespace, and every Cluster that is called so. None
+//! waits for a remote cluster.
 
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod caches;
+mod controller;
+mod credential;
+mod flags;
+mod job;
+mod names;
+mod objects;
+mod observer;
+mod optional;
+mod pass;
+mod plan;
+
 use clap::{ArgMatches, Args};
-use fleetwright_runtime::{
-    controller::{Built, Context, Controller, Definition, read_flags},
-    options::concurrency,
-};
-use futures::{FutureExt, future::BoxFuture};
+use fleetwright_runtime::controller::{Built, Definition, read_flags};
+use futures::FutureExt;
+
+use crate::flags::Flags;
 
 /// Registers clusters on the hub, with no agent.
 pub const CLUSTER_IMPORT: Definition = Definition {
     name: "cluster-import",
     on_by_default: false,
     crds: Vec::new,
-    uses: &["managedclusters.cluster.open-cluster-management.io"],
+    uses: &[names::MANAGED_CLUSTER_CRD],
     convert: None,
     flags: Flags::augment_args,
     build: |flags, _| std::future::ready(build(flags)).boxed(),
 };
 
-#[derive(Args)]
-#[group(id = "cluster-import")]
-struct Flags {
-    /// How many objects are worked on at once
-    #[arg(long, value_name = "N", default_value = "20", value_parser = concurrency)]
-    cluster_import_concurrency: usize,
-}
-
 fn build(flags: &ArgMatches) -> Built {
     Ok(Box::new(read_flags::<Flags>(flags)?))
-}
-
-impl Controller for Flags {
-    fn run<'a>(&'a self, context: &'a Context) -> BoxFuture<'a, ()> {
-        context.stopping().boxed()
-    }
 }

@@ -1,0 +1,54 @@
+//! The kinds, labels, annotations and conditions that this controller reads and writes.
+
+use fleetwright_runtime::client::Resource;
+
+pub(crate) const MANAGED_CLUSTER_CRD: &str = "managedclusters.cluster.open-cluster-management.io";
+pub(crate) const CLUSTER_CRD: &str = "clusters.cluster.x-k8s.io";
+pub(crate) const ADDON_CRD: &str = "managedclusteraddons.addon.open-cluster-management.io";
+pub(crate) const WORK_CRD: &str = "manifestworks.work.open-cluster-management.io";
+
+pub(crate) const FINALIZER: &str = "fleetwright.dev/cluster-import";
+pub(crate) const LEASE: &str = "managed-cluster-lease";
+/// How the name of Cluster API's Secret ends.
+pub(crate) const ADMIN_SUFFIX: &str = "-kubeconfig";
+
+// Labels.
+pub(crate) const IMPORT: &str = "fleetwright.dev/import";
+pub(crate) const DELIVER: &str = "fleetwright.dev/deliver";
+pub(crate) const CLUSTER_NAME: &str = "open-cluster-management.io/cluster-name";
+pub(crate) const CAPI_CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+pub(crate) const ADDON_FEATURE: &str = "feature.open-cluster-management.io/addon-";
+
+// Annotations.
+pub(crate) const ON_DETACH: &str = "fleetwright.dev/on-detach";
+/// The Cluster, as `<namespace>/<name>`.
+pub(crate) const IMPORTED_FROM: &str = "fleetwright.dev/imported-from";
+pub(crate) const IMPORTED_UID: &str = "fleetwright.dev/imported-uid";
+/// The labels that were copied from the Cluster, as JSON.
+pub(crate) const IMPORTED_LABELS: &str = "fleetwright.dev/imported-labels";
+pub(crate) const IMPORTED_URL: &str = "fleetwright.dev/imported-url";
+pub(crate) const RENEW_AT: &str = "fleetwright.dev/renew-at";
+
+// Conditions.
+pub(crate) const ACCEPTED: &str = "HubAcceptedManagedCluster";
+pub(crate) const AVAILABLE: &str = "ManagedClusterConditionAvailable";
+pub(crate) const JOINED: &str = "ManagedClusterJoined";
+pub(crate) const IMPORTED: &str = "Imported";
+pub(crate) const DETACHING: &str = "Detaching";
+pub(crate) const ADDON_AVAILABLE: &str = "Available";
+
+pub(crate) fn managed_clusters() -> Resource {
+    Resource::cluster_scoped("cluster.open-cluster-management.io/v1", "ManagedCluster", "managedclusters")
+}
+
+pub(crate) fn namespaces() -> Resource {
+    Resource::cluster_scoped("v1", "Namespace", "namespaces")
+}
+
+pub(crate) fn leases() -> Resource {
+    Resource::namespaced("coordination.k8s.io/v1", "Lease", "leases")
+}
+
+pub(crate) fn works() -> Resource {
+    Resource::namespaced("work.open-cluster-management.io/v1", "ManifestWork", "manifestworks")
+}

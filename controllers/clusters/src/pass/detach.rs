@@ -1,0 +1,132 @@
+//! Clears the hub of a ManagedCluster that is being deleted.
+
+use fleetwright_runtime::{
+    client::{ApiError, Query, RawObject, Resource},
+    runner::Failure,
+    verdict::Verdict,
+};
+use serde_json::json;
+
+use super::{DOUBT_RETRY, Pass, writer::Tone};
+use crate::{
+    names::{DETACHING, ON_DETACH, WORK_CRD, works},
+    objects::{Managed, Metadata},
+    observer::Sight,
+};
+
+/// The finalizers by which an add-on waits for work on a cluster, after either of its groups.
+const HOOKS: [&str; 3] = ["addon-pre-delete", "hosting-addon-pre-delete", "hosting-manifests-cleanup"];
+const HOOK_GROUPS: [&str; 2] = ["addon.open-cluster-management.io", "cluster.open-cluster-management.io"];
+
+impl Pass<'_> {
+    pub(super) async fn detach(&mut self, managed: &mut Managed) -> Result<(), Failure> {
+        self.memory.errand = None;
+        if !managed.is_held() {
+            self.memory.be_about("");
+            return Ok(());
+        }
+        // Open Cluster Management clears a klusterlet's cluster in its own way.
+        if self.is_standalone || !managed.is_joined() {
+            let left = self.delete_contents().await;
+            if let Some(left) = self.check(managed, "delete its add-ons and works", left)? {
+                return self.wait_for(&left, managed).await;
+            }
+        }
+        if self.withdraw(managed).await? {
+            let patch = json!({"metadata": {"finalizers": managed.other_finalizers()}});
+            self.patch(managed, patch).await?;
+            let message = format!("ManagedCluster {} is deleted", self.name());
+            self.tell_cluster(managed, Tone::Normal, "Detached", &message);
+            tracing::info!("detached");
+        }
+        Ok(())
+    }
+
+    /// Describes one of those that are left. Absence is read from the server, since it cannot be undone.
+    async fn delete_contents(&mut self) -> Result<Option<String>, ApiError> {
+        let registrar = self.registrar;
+        let mut kinds =
+            Vec::from_iter(registrar.caches.addons.settled().await?.map(|it| it.resource.clone()));
+        if registrar.crds.get(WORK_CRD).is_some() {
+            let watch = self.memory.works.get_or_insert_with(|| registrar.caches.watch_works(&registrar.hub));
+            watch.progress().settled(self.key.name()).await?;
+            kinds.push(works());
+        }
+        let (rest, query, mut left) = (registrar.hub.cluster.rest(), Query::all().metadata_only(), None);
+        for resource in kinds {
+            let mut found = Vec::new();
+            let keep = |raw| {
+                found.push(raw);
+                Ok(())
+            };
+            rest.list(&resource, self.name(), &query, keep).await?;
+            for raw in found {
+                let finalizers = self.delete_without_hooks(&resource, &raw).await?;
+                if !finalizers.is_empty() {
+                    let (kind, key) = (resource.kind(), raw.key());
+                    left.get_or_insert(format!("{kind} {key}, which is held by {}", finalizers.join(", ")));
+                }
+            }
+        }
+        Ok(left)
+    }
+
+    /// Returns the finalizers that still hold it.
+    async fn delete_without_hooks(
+        &self,
+        resource: &Resource,
+        raw: &RawObject,
+    ) -> Result<Vec<String>, ApiError> {
+        let (rest, mut metadata) = (self.registrar.hub.cluster.rest(), Metadata::of(raw).unwrap_or_default());
+        let is_hook = |finalizer: &mut String| {
+            finalizer
+                .split_once('/')
+                .is_some_and(|(group, name)| HOOK_GROUPS.contains(&group) && HOOKS.contains(&name))
+        };
+        let mut stripped = None;
+        // First, since a hook starts as soon as an add-on is deleted with its finalizer.
+        if metadata.finalizers.extract_if(.., is_hook).count() > 0 {
+            let patch =
+                json!({"metadata": {"resourceVersion": raw.version(), "finalizers": metadata.finalizers}});
+            stripped = Some(rest.patch(resource, &raw.key(), &patch).await?);
+        }
+        if !metadata.is_deleted() {
+            rest.delete(resource, stripped.as_ref().unwrap_or(raw), None).await?;
+        }
+        Ok(metadata.finalizers)
+    }
+
+    async fn wait_for(&mut self, left: &str, managed: &mut Managed) -> Result<(), Failure> {
+        self.look_again(DOUBT_RETRY);
+        let prunes = managed.metadata.annotation(ON_DETACH) == "delete";
+        if let Some(Sight::Down { why, since }) = self.observe(managed, prunes) {
+            let patience = self.registrar.flags.detach_timeout.saturating_sub(since.elapsed());
+            if patience.is_zero() {
+                return self.abandon_workloads(managed, &why).await;
+            }
+            self.look_again(patience);
+        }
+        let advice = if prunes {
+            format!(". To leave the workloads on the cluster instead, remove annotation {ON_DETACH}")
+        } else {
+            String::new()
+        };
+        self.verdicts.push(Verdict::new(
+            DETACHING,
+            "True",
+            "Detaching",
+            format!("Waiting for {left}{advice}"),
+        ));
+        self.write_status(managed, None).await
+    }
+
+    /// Either change has `work` let go. A Secret that somebody else made is not ours to delete.
+    async fn abandon_workloads(&mut self, managed: &mut Managed, why: &str) -> Result<(), Failure> {
+        self.delete_credential(managed).await?;
+        self.patch(managed, json!({"metadata": {"annotations": {ON_DETACH: null}}})).await?;
+        let message = format!("Its workloads were not deleted, since it does not answer: {why}");
+        self.warn(managed, "WorkloadsAbandoned", &message);
+        self.tell_cluster(managed, Tone::Warning, "WorkloadsAbandoned", &message);
+        Ok(())
+    }
+}
