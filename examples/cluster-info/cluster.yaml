@@ -14,6 +14,6 @@ metadata:
     cloud: auto-detect
     vendor: auto-detect
 spec:
-  # Open Cluster Management expects a klusterlet on a cluster that it has accepted, and without one declares
-  # the cluster offline.
+  # Open Cluster Management declares an accepted cluster offline unless a klusterlet or the controller
+  # `cluster-import` renews its Lease. With either, set this to true.
   hubAcceptsClient: false

@@ -26,8 +26,16 @@ pub(crate) const IMPORTED_FROM: &str = "fleetwright.dev/imported-from";
 pub(crate) const IMPORTED_UID: &str = "fleetwright.dev/imported-uid";
 /// The labels that were copied from the Cluster, as JSON.
 pub(crate) const IMPORTED_LABELS: &str = "fleetwright.dev/imported-labels";
+/// The value of [`ON_DETACH`] that was copied from the Cluster.
+pub(crate) const IMPORTED_ON_DETACH: &str = "fleetwright.dev/imported-on-detach";
 pub(crate) const IMPORTED_URL: &str = "fleetwright.dev/imported-url";
 pub(crate) const RENEW_AT: &str = "fleetwright.dev/renew-at";
+
+// Values of ON_DETACH.
+pub(crate) const KEEP: &str = "keep";
+pub(crate) const DELETE: &str = "delete";
+/// Stands for [`DELETE`] while the Cluster is paused, and deletes nothing.
+pub(crate) const DELETE_PAUSED: &str = "delete-paused";
 
 // Conditions.
 pub(crate) const ACCEPTED: &str = "HubAcceptedManagedCluster";

@@ -213,6 +213,13 @@ impl Rest {
         }
     }
 
+    /// Asks a path whose answer is only a success or a failure, such as `/livez`.
+    pub async fn check_path(&self, path: &str) -> Result<(), ApiError> {
+        let request =
+            Request::get(path).body(Vec::new()).map_err(|error| ApiError::Invalid(error.to_string()))?;
+        self.text(request).await.map(drop)
+    }
+
     /// Reads a path that is not an object, such as discovery. `None` if there is no such path.
     pub(crate) async fn get_path<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, ApiError> {
         let request =

@@ -111,9 +111,13 @@ async fn observe(remote: &Remote, timeout: Duration, publish: &impl Fn(Sight) ->
                 let reading = reader.get_or_insert_with(|| Reader::new(cluster.clone(), timeout));
                 let mut ahead = link.clone();
                 let lost = ahead.wait_for(|link| !leads_to(link, &cluster));
-                let (facts, is_in_doubt) = tokio::select! {
+                let read = tokio::select! {
                     read = Box::pin(reading.read(&version, is_probed)) => read,
                     true = lost.map(|seen| seen.is_ok()) => continue,
+                };
+                let (sight, is_in_doubt) = match read {
+                    Ok((facts, is_in_doubt)) => (Sight::Up(Arc::new(facts)), is_in_doubt),
+                    Err(why) => (Sight::Down { why, since: Instant::now() }, false),
                 };
                 // If the whole cluster is away, a probe says so better than each read does.
                 if !std::mem::replace(&mut was_in_doubt, is_in_doubt) && is_in_doubt {
@@ -121,7 +125,7 @@ async fn observe(remote: &Remote, timeout: Duration, publish: &impl Fn(Sight) ->
                     is_probed = link.changed().await.is_ok();
                     continue;
                 }
-                if publish(Sight::Up(Arc::new(facts))) {
+                if publish(sight) {
                     next = Instant::now() + REPORT_INTERVAL;
                 }
             }

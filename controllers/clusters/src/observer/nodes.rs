@@ -18,7 +18,7 @@ type Amounts = Box<[(Box<str>, i64)]>;
 #[derive(PartialEq)]
 pub(super) struct Node {
     capacity: Amounts,
-    /// Empty while it is cordoned.
+    /// Zeros while it is cordoned.
     allocatable: Amounts,
     architecture: Box<str>,
     /// Its `providerID`, up to the first colon.
@@ -57,9 +57,13 @@ impl Node {
             read.take(MAX_RESOURCES).collect()
         };
         let has_role = |role| metadata.labels.contains_key(&format!("node-role.kubernetes.io/{role}"));
+        let mut allocatable = amounts(&status.allocatable);
+        if spec["unschedulable"] == true {
+            allocatable.iter_mut().for_each(|(_, amount)| *amount = 0);
+        }
         Some(Self {
             capacity: amounts(&status.capacity),
-            allocatable: if spec["unschedulable"] == true { [].into() } else { amounts(&status.allocatable) },
+            allocatable,
             architecture: status.node_info["architecture"].as_str().unwrap_or("").into(),
             provider: spec["providerID"].as_str().and_then(|id| id.split(':').next()).unwrap_or("").into(),
             runs_control_plane: has_role("control-plane") || has_role("master"),

@@ -6,6 +6,7 @@ use fleetwright_apply::json::text;
 use fleetwright_runtime::{
     client::{ApiError, Query, RawObject, Resource},
     cluster::{Cluster, Namespaces},
+    text::one_line,
     watch::{Cache, Source},
 };
 use serde_json::Value;
@@ -31,6 +32,8 @@ pub(super) struct Reader {
     traits: Result<Traits, ApiError>,
     /// Those of OpenShift that were served when the traits were read.
     groups: Vec<String>,
+    /// What the last probe found wrong with a server that answers.
+    ailment: Option<Arc<str>>,
 }
 
 impl Reader {
@@ -41,6 +44,7 @@ impl Reader {
             claims: Err(ApiError::Timeout),
             traits: Err(ApiError::Timeout),
             groups: Vec::new(),
+            ailment: None,
             cluster,
             timeout,
             changed,
@@ -52,7 +56,13 @@ impl Reader {
     }
 
     /// Also says whether a failure may be that of the connection, rather than of one read.
-    pub(super) async fn read(&mut self, version: &str, is_probed: bool) -> (Facts, bool) {
+    pub(super) async fn read(&mut self, version: &str, is_probed: bool) -> Result<(Facts, bool), Arc<str>> {
+        if is_probed {
+            self.ailment = self.find_ailment().await;
+        }
+        if let Some(ailment) = &self.ailment {
+            return Err(ailment.clone());
+        }
         // Which kinds are served cannot be watched, so each probe is the occasion to ask.
         if is_probed {
             self.discover().await;
@@ -75,7 +85,16 @@ impl Reader {
             detected: traits::detect(version, traits, nodes.map(Nodes::signs)),
             claims: claims.ok(),
         };
-        (facts, is_in_doubt)
+        Ok((facts, is_in_doubt))
+    }
+
+    /// A server that has lost etcd still gives its version. One that hides `/livez` is taken at that word.
+    async fn find_ailment(&self) -> Option<Arc<str>> {
+        let error = in_time(self.timeout, self.cluster.rest().check_path("/livez")).await.err()?;
+        let status = error.status().filter(|status| status.code >= 500)?;
+        let failed = Vec::from_iter(status.message.lines().filter_map(|line| line.strip_prefix("[-]")));
+        let why = if failed.is_empty() { error.to_string() } else { one_line(&failed.join(", "), 1000) };
+        Some(format!("Its API server fails its own check /livez: {why}").into())
     }
 
     /// Completes when another read may find something else.

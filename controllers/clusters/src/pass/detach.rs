@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{DOUBT_RETRY, Pass, writer::Tone};
 use crate::{
-    names::{DETACHING, ON_DETACH, WORK_CRD, works},
+    names::{DELETE, DELETE_PAUSED, DETACHING, KEEP, ON_DETACH, WORK_CRD, works},
     objects::{Managed, Metadata},
     observer::Sight,
 };
@@ -19,6 +19,17 @@ const HOOKS: [&str; 3] = ["addon-pre-delete", "hosting-addon-pre-delete", "hosti
 const HOOK_GROUPS: [&str; 2] = ["addon.open-cluster-management.io", "cluster.open-cluster-management.io"];
 
 impl Pass<'_> {
+    /// While there is time to correct it.
+    pub(super) fn check_on_detach(&mut self, managed: &Managed) {
+        let value = managed.metadata.annotation(ON_DETACH);
+        if !["", KEEP, DELETE, DELETE_PAUSED].contains(&value) {
+            let message = format!(
+                "Annotation {ON_DETACH} is {value:?}, so a detach keeps the workloads; make it {KEEP:?} or {DELETE:?}"
+            );
+            self.warn(managed, "InvalidOnDetach", &message);
+        }
+    }
+
     pub(super) async fn detach(&mut self, managed: &mut Managed) -> Result<(), Failure> {
         self.memory.errand = None;
         if !managed.is_held() {
@@ -98,7 +109,7 @@ impl Pass<'_> {
 
     async fn wait_for(&mut self, left: &str, managed: &mut Managed) -> Result<(), Failure> {
         self.look_again(DOUBT_RETRY);
-        let prunes = managed.metadata.annotation(ON_DETACH) == "delete";
+        let prunes = managed.metadata.annotation(ON_DETACH) == DELETE;
         if let Some(Sight::Down { why, since }) = self.observe(managed, prunes) {
             let patience = self.registrar.flags.detach_timeout.saturating_sub(since.elapsed());
             if patience.is_zero() {

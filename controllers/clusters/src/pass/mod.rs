@@ -131,6 +131,7 @@ impl<'a> Pass<'a> {
         }
         self.go_on(result)?;
         self.memory.revocation = None;
+        self.check_on_detach(managed);
 
         let result = self.ensure_namespace(managed).await;
         let has_namespace = self.go_on(result)?.unwrap_or(false);

@@ -73,10 +73,16 @@ impl Pass<'_> {
         let now = format!("{:.6}", self.now);
         let written = match leases.get(&key) {
             None => {
+                let owner = json!({
+                    "apiVersion": managed_clusters().api_version(),
+                    "kind": "ManagedCluster",
+                    "name": self.name(),
+                    "uid": managed.metadata.uid,
+                });
                 let lease = json!({
                     "apiVersion": "coordination.k8s.io/v1",
                     "kind": "Lease",
-                    "metadata": {"name": LEASE, "labels": {CLUSTER_NAME: self.name()}},
+                    "metadata": {"name": LEASE, "labels": {CLUSTER_NAME: self.name()}, "ownerReferences": [owner]},
                     "spec": {"holderIdentity": LEASE, "renewTime": now},
                 });
                 leases.create(&key, &lease).await

@@ -53,11 +53,9 @@ pub(crate) fn patch(managed: &Managed, inputs: Inputs<'_>) -> Value {
     }
     if let Some(cluster) = inputs.cluster {
         let copied = copy_labels(&mut patch, managed, &cluster.metadata.labels);
-        // A Cluster is paused while it is moved to another hub, which ends with its deletion here.
-        let on_detach = if cluster.is_paused { "" } else { cluster.metadata.annotation(ON_DETACH) };
         annotate(&mut patch, managed, IMPORTED_LABELS, &json!(copied).to_string());
         annotate(&mut patch, managed, IMPORTED_UID, &cluster.metadata.uid);
-        annotate(&mut patch, managed, ON_DETACH, on_detach);
+        copy_on_detach(&mut patch, managed, cluster);
     }
     if let Some(url) = inputs.url.filter(|url| !url.is_empty()) {
         set_url(&mut patch, managed, url);
@@ -77,7 +75,7 @@ pub(crate) fn patch(managed: &Managed, inputs: Inputs<'_>) -> Value {
 /// Leaves a ManagedCluster as if it had never been imported, but for its labels.
 pub(crate) fn release(managed: &Managed) -> Value {
     let mut patch = Value::Null;
-    for key in [IMPORTED_FROM, IMPORTED_UID, IMPORTED_LABELS, IMPORTED_URL, ON_DETACH] {
+    for key in [IMPORTED_FROM, IMPORTED_UID, IMPORTED_LABELS, IMPORTED_URL, IMPORTED_ON_DETACH, ON_DETACH] {
         annotate(&mut patch, managed, key, "");
     }
     put(&mut patch, &["metadata"], "finalizers", managed.other_finalizers());
@@ -91,17 +89,27 @@ fn annotate(patch: &mut Value, managed: &Managed, key: &str, value: &str) {
     }
 }
 
+/// The Cluster's annotation wins. Without one, the ManagedCluster may have its own.
+fn copy_on_detach(patch: &mut Value, managed: &Managed, cluster: &Candidate) {
+    let (given, stored) = (cluster.metadata.annotation(ON_DETACH), &managed.metadata);
+    let is_own = given.is_empty() && stored.annotation(IMPORTED_ON_DETACH).is_empty();
+    // A Cluster is paused while it is moved to another hub, which ends with its deletion here.
+    let value = match (if is_own { stored.annotation(ON_DETACH) } else { given }, cluster.is_paused) {
+        (DELETE, true) => DELETE_PAUSED,
+        (DELETE_PAUSED, false) if is_own => DELETE,
+        (value, _) => value,
+    };
+    annotate(patch, managed, ON_DETACH, value);
+    annotate(patch, managed, IMPORTED_ON_DETACH, given);
+}
+
 /// Returns the labels that are ours afterwards.
 fn copy_labels(patch: &mut Value, managed: &Managed, given: &Labels) -> Labels {
     let before: Labels =
         serde_json::from_str(managed.metadata.annotation(IMPORTED_LABELS)).unwrap_or_default();
     let stored = &managed.metadata.labels;
-    let is_copied = |key: &String| {
-        let is_free = before.contains_key(key) || !stored.contains_key(key);
-        is_free && key != IMPORT && !key.starts_with(ADDON_FEATURE) && !TRACKING.contains(&key.as_str())
-    };
     let mut copied = given.clone();
-    copied.retain(|key, _| is_copied(key));
+    copied.retain(|key, _| key != IMPORT && !key.starts_with(ADDON_FEATURE) && !TRACKING.contains(&&**key));
     for (key, value) in &copied {
         let is_answered = value == PLACEHOLDER && before.get(key) == Some(value) && stored.contains_key(key);
         if stored.get(key) != Some(value) && !is_answered {
