@@ -17,7 +17,7 @@ use crate::{
     caches::Caches,
     flags::Flags,
     names::MANAGED_CLUSTER_CRD,
-    pass::{Memory, Pass},
+    pass::{DOUBT_RETRY, Memory, Pass},
 };
 
 pub(crate) struct Registrar {
@@ -79,7 +79,11 @@ impl Reconciler for Registrar {
         let Caches { managed, spaces, credentials, leases, .. } = &*self.caches;
         let scope = if self.hub.namespaces.contains(key.name()) { key.name() } else { "" };
         for progress in [managed.progress(), spaces.progress(), credentials.progress(), leases.progress()] {
-            progress.settled(scope).await.map_err(|_| Failure::Stale)?;
+            if progress.settled(scope).await.is_err() {
+                // The back-off must not outlast a Lease.
+                self.queue.add_after(key, DOUBT_RETRY);
+                return Err(Failure::Stale);
+            }
         }
         let is_standalone = self.is_standalone().ok_or(Failure::Stale)?;
         let mut memory = self.memories.lock().remove(key).unwrap_or_default();

@@ -14,7 +14,7 @@ use fleetwright_runtime::{
 use futures::{FutureExt, future::OptionFuture};
 pub(crate) use nodes::Resources;
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::reader::Reader;
@@ -24,6 +24,8 @@ use crate::job::PANICKED;
 const GATHERING: Duration = Duration::from_millis(20);
 /// However busy a cluster is, its status is written no more often.
 const REPORT_INTERVAL: Duration = Duration::from_millis(500);
+/// The next probe may be too far off for one failed health check to stand until then.
+const HEALTH_RETRY: Duration = Duration::from_secs(4);
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Sight {
@@ -132,6 +134,7 @@ async fn observe(remote: &Remote, timeout: Duration, publish: &impl Fn(Sight) ->
         }
         is_probed = tokio::select! {
             Some(()) = OptionFuture::from(reader.as_ref().map(Reader::changed)) => false,
+            () = sleep(HEALTH_RETRY), if reader.as_ref().is_some_and(Reader::is_ailing) => true,
             probed = link.changed() => if probed.is_ok() { true } else { return },
         };
         sleep_until(next.max(Instant::now() + GATHERING)).await;

@@ -55,7 +55,12 @@ impl Reader {
         &self.cluster
     }
 
-    /// Also says whether a failure may be that of the connection, rather than of one read.
+    pub(super) fn is_ailing(&self) -> bool {
+        self.ailment.is_some()
+    }
+
+    /// Fails if the server says that it is not healthy. Also says whether a failed read may be the fault of
+    /// the connection.
     pub(super) async fn read(&mut self, version: &str, is_probed: bool) -> Result<(Facts, bool), Arc<str>> {
         if is_probed {
             self.ailment = self.find_ailment().await;

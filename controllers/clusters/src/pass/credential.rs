@@ -16,6 +16,7 @@ use crate::{
     names::*,
     objects::{Managed, Origin},
     observer::Sight,
+    plan::status,
 };
 
 impl Pass<'_> {
@@ -62,7 +63,7 @@ impl Pass<'_> {
         sight: Option<&Sight>,
     ) -> Result<(), Failure> {
         let account = Account { hub: self.registrar.hub.clone(), origin: origin.clone() };
-        let trouble = if let Some(Sight::Down { why, .. }) = sight { &**why } else { "" };
+        let trouble = if let Some(Sight::Down { why, .. }) = sight { status::gist(why) } else { "" };
         let cause =
             digest((need, origin, trouble, self.registrar.caches.admin_secrets.get(&account.admin_secret())));
         let (validity, wake) = (self.registrar.flags.token_validity, self.waker());

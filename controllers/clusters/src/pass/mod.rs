@@ -29,7 +29,7 @@ use crate::{
 };
 
 /// When to look again at what a failed watch has left in doubt. Its recovery is no event.
-const DOUBT_RETRY: Duration = Duration::from_secs(15);
+pub(crate) const DOUBT_RETRY: Duration = Duration::from_secs(15);
 
 /// What one pass leaves to the next. Losing it costs only time.
 #[derive(Default)]
@@ -122,6 +122,7 @@ impl<'a> Pass<'a> {
             url: None,
             addons: addons.as_deref(),
             is_standalone: self.is_standalone,
+            is_leaving: tie.has_ended,
             now: self.now,
         };
         let result = self.patch(managed, metadata::patch(managed, inputs)).await;

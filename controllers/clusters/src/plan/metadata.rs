@@ -28,6 +28,8 @@ pub(crate) struct Inputs<'a> {
     pub(crate) url: Option<&'a str>,
     pub(crate) addons: Option<&'a [(Key, Addon)]>,
     pub(crate) is_standalone: bool,
+    /// The labels then stay, since placements would uninstall add-ons just ahead of the detach.
+    pub(crate) is_leaving: bool,
     pub(crate) now: Timestamp,
 }
 
@@ -52,10 +54,12 @@ pub(crate) fn patch(managed: &Managed, inputs: Inputs<'_>) -> Value {
         put(&mut patch, &["metadata"], "finalizers", Vec::from_iter(finalizers));
     }
     if let Some(cluster) = inputs.cluster {
+        copy_on_detach(&mut patch, managed, cluster);
+    }
+    if let Some(cluster) = inputs.cluster.filter(|_| !inputs.is_leaving) {
         let copied = copy_labels(&mut patch, managed, &cluster.metadata.labels);
         annotate(&mut patch, managed, IMPORTED_LABELS, &json!(copied).to_string());
         annotate(&mut patch, managed, IMPORTED_UID, &cluster.metadata.uid);
-        copy_on_detach(&mut patch, managed, cluster);
     }
     if let Some(url) = inputs.url.filter(|url| !url.is_empty()) {
         set_url(&mut patch, managed, url);

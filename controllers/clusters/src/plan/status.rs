@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fleetwright_apply::selector::is_dns_label;
-use fleetwright_runtime::{text::differs_in_words, verdict::Verdict};
+use fleetwright_runtime::{client::ApiError, text::differs_in_words, verdict::Verdict};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -88,7 +88,7 @@ pub(crate) fn patch(
         let said = managed.condition(verdict.kind).filter(|it| it.status != "True");
         said.is_some_and(|it| {
             (&*it.status, &*it.reason) == (verdict.status, verdict.reason)
-                && !differs_in_words(&it.message, &verdict.message)
+                && !differs_in_words(gist(&it.message), gist(&verdict.message))
         })
     };
     let mut conditions = stored.conditions.clone();
@@ -108,6 +108,15 @@ pub(crate) fn patch(
         put(&mut patch, &[], "clusterClaims", claims);
     }
     (patch, verdicts)
+}
+
+/// A failure without the way in which the network failed, which differs from one attempt to the next.
+pub(crate) fn gist(why: &str) -> &str {
+    let marks = [ApiError::Timeout, ApiError::Unreachable(String::new())].map(|error| error.to_string());
+    match marks.iter().find_map(|mark| why.split_once(mark)) {
+        Some((place, cause)) if !cause.contains("certificate") => place,
+        _ => why,
+    }
 }
 
 fn set_resources(patch: &mut Value, managed: &Managed, Resources { capacity, allocatable }: &Resources) {

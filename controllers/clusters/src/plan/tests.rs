@@ -1,7 +1,10 @@
 use std::time::Duration;
 
 use fleetwright_apis::cluster_info::detect::Detected;
-use fleetwright_runtime::{Key, client::RawObject};
+use fleetwright_runtime::{
+    Key,
+    client::{ApiError, RawObject},
+};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -282,6 +285,28 @@ fn availability_changes_only_on_evidence() {
     {
         let verdict = status::available(&managed(&with_available(stored)), witness, lease_left);
         assert_eq!(verdict.map_or("", |it| it.status), expected, "row {index}");
+    }
+}
+
+#[test]
+fn a_failure_is_news_when_its_cause_changes_and_not_when_the_network_fails_in_another_way() {
+    let unreachable = |cause: &str| ApiError::Unreachable(cause.to_owned());
+    let mut object = json!({});
+    for (error, is_news) in [
+        (unreachable("tls handshake eof"), true),
+        (unreachable("Connection reset by peer"), false),
+        (ApiError::Timeout, false),
+        (unreachable("invalid peer certificate: expired 5 seconds ago"), true),
+        (unreachable("invalid peer certificate: expired 35 seconds ago"), false),
+        (ApiError::Invalid("it is no API server".to_owned()), true),
+    ] {
+        let (stored, why) = (managed(&object), format!("https://a: {error}"));
+        let verdicts = Vec::from_iter(status::available(&stored, Witness::Fails(&why), None));
+        let (patch, _) = status::patch(&stored, verdicts, None, Timestamp::UNIX_EPOCH);
+        assert_eq!(!patch.is_null(), is_news, "{why}");
+        if is_news {
+            object["status"] = patch;
+        }
     }
 }
 

@@ -19,8 +19,12 @@ fn removing_the_label_clears_the_hub_without_hooks_revokes_the_account_and_keeps
     let (installed, bystander) =
         (addon.get(), turn.create(&cluster_object("v1", "ConfigMap", "notes").in_namespace(&it.name)));
 
-    let cluster = it.cluster.label(IMPORT, Value::Null);
-    it.managed.until_message(DETACHING, "which is held by fleetwright.dev/work");
+    it.cluster.label("env", "prod");
+    it.managed.until("has the label", |it| it.label("env").is_some());
+
+    let cluster = it.cluster.edit(json!({"metadata": {"labels": null}}));
+    let leaving = it.managed.until_message(DETACHING, "which is held by fleetwright.dev/work");
+    assert_eq!(leaving.label("env"), Some("prod"), "a placement could uninstall add-ons");
     assert!(work.get().is_terminating() && !addon.exists());
     let history = addon.history_since(&installed);
     assert!(history.iter().all(|state| state.finalizers().is_empty()), "a hook could start: {history:?}");

@@ -1,4 +1,4 @@
-//! Restarts, rest, and clusters that hang.
+//! Restarts, rest, narrowed watches, and clusters that hang.
 
 use super::*;
 
@@ -58,4 +58,20 @@ fn clusters_that_hang_hold_up_no_other_even_with_one_worker() {
     [&observed, &leaving, &arriving].iter().for_each(|it| it.network.restore());
     arriving.until_ready();
     leaving.managed.until_gone();
+}
+
+#[test]
+fn a_cluster_that_the_watched_namespaces_leave_out_is_neither_detached_nor_imported() {
+    let turn = FLEET.alone();
+    let (hidden, unserved) = (Provisioned::imported(&turn, "hidden"), Provisioned::new(&turn, "unserved"));
+    let served = Provisioned::new(&turn, "served");
+    let watched =
+        [&*hidden.name, unserved.home.get().name(), served.home.get().name(), &served.name].join(",");
+    turn.restart(CONTROLLER, &[&format!("--watch-namespaces={watched}")]);
+    [&unserved, &served].iter().for_each(|it| drop(it.cluster.label(IMPORT, "true")));
+
+    hidden.managed.until_warning("--watch-namespaces leaves it out");
+    unserved.cluster.until_warning("NamespaceNotWatched");
+    served.until_ready();
+    assert!(!hidden.managed.get().is_terminating() && !unserved.managed.exists());
 }
