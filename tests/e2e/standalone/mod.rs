@@ -3,3 +3,4 @@
 mod fleet;
 #[allow(dead_code, unused_imports)]
 mod harness;
+mod import;
