@@ -1,13 +1,39 @@
 //! The `placement` controller.
+//!
+//! ```text
+//! Placement ─────────────────▶ rules ─┐
+//! bindings ─▶ sets ─▶ clusters ───────┼─▶ choice ─▶ layout ─▶ moves ─▶ PlacementDecisions, then status
+//! PlacementDecisions ─────────────────┘
+//! ```
+//!
+//! Only `caches`, `controller`, `pass` and `upkeep` do I/O.
 
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod caches;
+mod choice;
+mod controller;
+mod layout;
+mod moves;
+mod objects;
+mod pass;
+mod rules;
+mod status;
+#[cfg(test)]
+mod tests;
+mod upkeep;
+
+use std::time::Duration;
+
 use clap::{ArgMatches, Args};
 use fleetwright_runtime::{
-    controller::{Built, Context, Controller, Definition, read_flags},
+    controller::{Built, Definition, read_flags},
+    duration,
     options::concurrency,
 };
-use futures::{FutureExt, future::BoxFuture};
+use futures::FutureExt;
+
+const SET_CRD: &str = "managedclustersets.cluster.open-cluster-management.io";
 
 /// Turns Placements into PlacementDecisions.
 pub const PLACEMENT: Definition = Definition {
@@ -16,7 +42,7 @@ pub const PLACEMENT: Definition = Definition {
     crds: fleetwright_apis::ocm::placement_crds,
     uses: &[
         "managedclusters.cluster.open-cluster-management.io",
-        "managedclustersets.cluster.open-cluster-management.io",
+        SET_CRD,
         "managedclustersetbindings.cluster.open-cluster-management.io",
     ],
     convert: None,
@@ -27,17 +53,16 @@ pub const PLACEMENT: Definition = Definition {
 #[derive(Args)]
 #[group(id = "placement")]
 struct Flags {
-    /// How many objects are worked on at once
+    /// How many Placements are worked on at once
     #[arg(long, value_name = "N", default_value = "20", value_parser = concurrency)]
     placement_concurrency: usize,
+
+    /// How long a Placement with numberOfClusters keeps a cluster that is unreachable or unavailable.
+    /// Other Placements keep it for ever
+    #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = duration::parse)]
+    placement_outage_grace_period: Duration,
 }
 
 fn build(flags: &ArgMatches) -> Built {
     Ok(Box::new(read_flags::<Flags>(flags)?))
-}
-
-impl Controller for Flags {
-    fn run<'a>(&'a self, context: &'a Context) -> BoxFuture<'a, ()> {
-        context.stopping().boxed()
-    }
 }

@@ -97,6 +97,7 @@ fn every_flag_of_run_is_a_value() {
             "--high-availability-config-default-unreachable-toleration-seconds=9",
         ),
         (top("controllers.placement.concurrency"), json!(5), "--placement-concurrency=5"),
+        (top("controllers.placement.outageGracePeriod"), json!("3m"), "--placement-outage-grace-period=3m"),
         (system("optIn"), json!(true), "--system-components-config-opt-in=true"),
         (system("nodeSelector"), json!({"a": "b"}), r#"--system-components-config-node-selector={"a":"b"}"#),
         (

@@ -10,6 +10,7 @@ mod cluster_info;
 mod control_planes;
 mod feed;
 mod meter;
+mod placement;
 mod policies;
 mod procfs;
 mod providers;
@@ -46,6 +47,8 @@ struct Arguments {
     addons: addons::Settings,
     #[command(flatten, next_help_heading = "Cluster-info workload")]
     cluster_info: cluster_info::Settings,
+    #[command(flatten, next_help_heading = "Placement workload")]
+    placement: placement::Settings,
     #[command(flatten, next_help_heading = "Provider workload")]
     providers: providers::Settings,
     #[command(flatten, next_help_heading = "Control-plane workload")]
@@ -64,6 +67,8 @@ enum Workload {
     Addons,
     /// ManagedClusters, some of them collected from the hub; there is no upstream side
     ClusterInfo,
+    /// Placements over a large fleet; there is no upstream side
+    Placement,
     /// Cluster API providers; there is no upstream side
     Providers,
     /// RKE2 control planes of three simulated Machines; there is no upstream side
@@ -127,6 +132,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Workload::Bundles => bundles::run(&arguments.common, &arguments.bundles, &mut report),
         Workload::Addons => addons::run(&arguments.common, &arguments.addons, &mut report),
         Workload::ClusterInfo => cluster_info::run(&arguments.common, &arguments.cluster_info, &mut report),
+        Workload::Placement => placement::run(&arguments.common, &arguments.placement, &mut report),
         Workload::Providers => providers::run(&arguments.common, &arguments.providers, &mut report),
         Workload::Admission => admission::run(&arguments.common, &arguments.admission, &mut report),
         Workload::ControlPlanes => {

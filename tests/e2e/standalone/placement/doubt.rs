@@ -1,0 +1,115 @@
+//! What cannot be read, or written, takes no cluster away.
+
+use fleetwright_testbed::Verdict;
+
+use super::*;
+use crate::support::Interceptor;
+
+#[test]
+fn an_unsupported_field_or_a_broken_set_freezes_the_decisions() {
+    let team = Team::start();
+    let cluster = team.cluster("a", json!({"tier": "gold"}));
+    let placement = team.placement("web", requiring(labelled("tier", "gold")));
+    placement.until_state(SATISFIED);
+    let before = team.decision("web-decision-1").get();
+
+    let spread = json!({"spreadConstraints": [{"topologyKey": "zone", "topologyKeyType": "Label"}]});
+    placement.edit(json!({"spec": {"spreadPolicy": spread}}));
+    placement.until_message(MISCONFIGURED, "spec.spreadPolicy");
+    placement.until_warning("spec.spreadPolicy");
+    cluster.label("tier", "tin");
+
+    let odd = json!({"matchExpressions": [{"key": "a", "operator": "Near"}]});
+    team.set
+        .edit(json!({"spec": {"clusterSelector": {"selectorType": "LabelSelector", "labelSelector": odd}}}));
+    team.set.until_state(State("ClusterSetEmpty", "Unknown", "Misconfigured"));
+    placement.edit(json!({"spec": {"spreadPolicy": null}}));
+    placement.until_message(MISCONFIGURED, &format!("ManagedClusterSet {}", team.namespace));
+
+    team.binding.edit(json!({"spec": {"clusterSet": "other"}}));
+    team.binding.until_state(State("Bound", "False", "Misconfigured"));
+    team.set.edit(json!({"spec": {"clusterSelector": null}}));
+    let frozen = placement.until_message(MISCONFIGURED, "ManagedClusterSetBinding");
+    team.settle();
+    assert_eq!(team.decision("web-decision-1").get(), before);
+    assert_eq!(frozen["status"]["numberOfSelectedClusters"], 1);
+
+    team.binding.edit(json!({"spec": {"clusterSet": team.namespace}}));
+    team.until_selection("web", "");
+}
+
+#[test]
+fn a_cluster_that_cannot_be_read_stays_selected() {
+    let team = Team::start();
+    let cluster = team.cluster("a", json!({}));
+    let placement = team.placement("web", json!({}));
+    placement.until_state(SATISFIED);
+
+    // As a newer CRD would have allowed.
+    let odd = cluster.get().with_spec(json!({"taints": [{"key": "gpu", "effect": "Evict"}]}));
+    let key = format!("cluster.open-cluster-management.io/managedclusters/{}", odd.name());
+    team.hub.plant(&key, &odd.with(json!({"metadata": {"resourceVersion": null}}))).unwrap();
+    placement.until_message(State("UnreadableClusters", "True", "UnreadableClusters"), odd.name());
+    team.cluster("b", json!({}));
+    team.placement("late", json!({}));
+    team.until_selection("late", "b");
+    team.until_selection("web", "a b");
+}
+
+#[test]
+fn a_refused_write_is_reported_and_stops_the_removals_behind_it() {
+    let team = Team::start();
+    let [_, b] = ["a", "b"].map(|name| team.cluster(name, json!({})));
+    let placement = team.placement("web", grouped(&["early"]));
+    team.assert_selection("web", "a b");
+    let deny = |_: &Value| Verdict::Deny("refused by policy".into());
+    let policy =
+        Interceptor::start(team.hub.client(), &team.namespace, &["CREATE"], &["placementdecisions"], deny);
+
+    b.label("ring", "early");
+    placement.until_message(unsatisfied("NotAllDecisionsScheduled"), "refused by policy");
+    placement.until_warning("web-decision-2");
+    assert_eq!(team.selection("web"), "a b");
+
+    policy.lift();
+    placement.until_state(SATISFIED);
+    assert_eq!(team.selection("web"), "early: b | a");
+}
+
+#[test]
+fn nothing_is_decided_while_the_clusters_cannot_be_listed() {
+    let team = Team::on(FLEET.alone());
+    team.cluster("a", json!({}));
+    team.placement("web", json!({}));
+    team.assert_selection("web", "a");
+    team.stop(CONTROLLER);
+
+    // Another account, with all of the chart's rights but those to clusters and sets.
+    let (user, rbac) = (team.name("blind"), "rbac.authorization.k8s.io/v1");
+    let grant = |role: &str| {
+        let binding = cluster_object(rbac, "ClusterRoleBinding", &format!("{user}-{role}"));
+        let role = json!({"kind": "ClusterRole", "name": role});
+        team.create(&binding.with(json!({"roleRef": role, "subjects": [{"kind": "User", "name": user}]})));
+    };
+    let role = format!("fleetwright:{MANAGER_NAMESPACE}:{CONTROLLER}");
+    grant(&format!("{role}:{CONTROLLER}"));
+    grant(&format!("{role}:manager"));
+    let kubeconfig = team.hub.user(&user, None).unwrap().kubeconfig().unwrap();
+    let flags = [format!("--kubeconfig={}", kubeconfig.display()), "--leader-elect=false".to_owned()];
+    let launch = team.manager(CONTROLLER).launch().clone().args(flags);
+    *team.manager(CONTROLLER) = launch.start().unwrap();
+
+    eventually("passes are put off", || {
+        let metrics = team.manager(CONTROLLER).metrics().unwrap();
+        metrics.sum("workqueue_retries_total", &[("controller", CONTROLLER)]) > Some(0.0)
+    });
+    assert_mentions(&team.manager(CONTROLLER).probe("/readyz?verbose").unwrap().1, &["waiting", "forbidden"]);
+    team.cluster("b", json!({}));
+    assert_eq!(team.selection("web"), "a");
+    grant(&format!("{role}:{CONTROLLER}:clusters"));
+    team.until_selection("web", "a b");
+    let requests = team.hub.audit().requests(&user, AuditMark::default()).unwrap();
+    let is_ours =
+        |it: &&AuditedRequest| it.is_write() && it.name == "web-decision-1" && it.namespace == team.namespace;
+    assert_eq!(requests.iter().filter(is_ours).count(), 1);
+}
