@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleetwright_testbed::fleet::{DecisionGroup, decide};
-
 use super::*;
 
 /// Makes `change`, and gives the groups that list each cluster after every write until the next rest.
@@ -109,43 +107,4 @@ fn foreign_decisions_are_left_alone_and_an_orphan_is_adopted() {
 
     surplus.delete();
     placement.until("is alone", |it| items(&it["status"]["conditions"]).len() == 2);
-}
-
-#[test]
-fn a_takeover_a_restart_and_heartbeats_write_nothing() {
-    let team = Team::on(FLEET.alone());
-    let clusters = ["a", "b", "c"].map(|name| team.cluster(name, json!({})));
-    let manifest = team.object("Placement", "web").with_spec(json!({"numberOfClusters": 2}));
-    let mark = team.mark();
-    let placement = team.create(&manifest.annotated(OPT_OUT, "true"));
-
-    // What another placement controller leaves: other clusters than the first, and other words.
-    let group = DecisionGroup { name: String::new(), clusters: vec![team.name("b"), team.name("c")] };
-    decide(team.hub.client(), &team.namespace, "web", &[group]).unwrap();
-    let said = |State(kind, status, reason)| json!({"type": kind, "status": status, "reason": reason, "message": "Fine", "lastTransitionTime": "2026-01-01T00:00:00Z"});
-    let conditions = [State("PlacementMisconfigured", "False", "Succeedconfigured"), SATISFIED].map(said);
-    placement.report(json!({"conditions": conditions}));
-    team.settle();
-    placement.annotate(OPT_OUT, Value::Null);
-    team.settle();
-    assert!(!team.writes(mark).iter().any(|it| it.contains("/placement")), "{:?}", team.writes(mark));
-
-    let mark = team.mark();
-    team.restart(CONTROLLER, &[]);
-    team.assert_no_writes_since(mark);
-
-    let before = team.passes();
-    for round in 0..60 {
-        let room = json!({"cpu": round + 1});
-        clusters[round % 3]
-            .report(json!({"conditions": [said(SATISFIED)], "capacity": room, "allocatable": room}));
-    }
-    let seen = team.create(&team.cluster_manifest("sentinel").labelled(SET_LABEL, &team.name("sentinel")));
-    let set = team.create(&cluster_object(SET_API, "ManagedClusterSet", seen.get().name()));
-    set.until_state(State("ClusterSetEmpty", "False", "ClustersSelected"));
-    assert!(team.passes() - before < 10.0, "{} passes", team.passes() - before);
-    team.assert_no_writes_since(mark);
-
-    clusters[1].delete();
-    team.until_selection("web", "a c");
 }

@@ -86,15 +86,24 @@ fn nothing_is_decided_while_the_clusters_cannot_be_listed() {
 
     // Another account, with all of the chart's rights but those to clusters and sets.
     let (user, rbac) = (team.name("blind"), "rbac.authorization.k8s.io/v1");
-    let grant = |role: &str| {
-        let binding = cluster_object(rbac, "ClusterRoleBinding", &format!("{user}-{role}"));
-        let role = json!({"kind": "ClusterRole", "name": role});
-        team.create(&binding.with(json!({"roleRef": role, "subjects": [{"kind": "User", "name": user}]})));
+    let grant = |kind: &str, role: &str| {
+        let role = format!("fleetwright:{MANAGER_NAMESPACE}:{CONTROLLER}:{role}");
+        let binding = cluster_object(rbac, &format!("{kind}Binding"), &format!("{user}-{role}"));
+        let grant =
+            json!({"roleRef": {"kind": kind, "name": role}, "subjects": [{"kind": "User", "name": user}]});
+        team.create(&binding.in_namespace(MANAGER_NAMESPACE).with(grant));
     };
-    let role = format!("fleetwright:{MANAGER_NAMESPACE}:{CONTROLLER}");
-    grant(&format!("{role}:{CONTROLLER}"));
-    grant(&format!("{role}:manager"));
-    let kubeconfig = team.hub.user(&user, None).unwrap().kubeconfig().unwrap();
+    grant("Role", "manager:certificate");
+    grant("ClusterRole", "manager");
+    grant("ClusterRole", CONTROLLER);
+    let access = team.hub.user(&user, None).unwrap();
+    eventually("the roles are in effect", || {
+        let client = access.client().unwrap();
+        let certificate = client.resource("v1", "Secret").within(MANAGER_NAMESPACE);
+        certificate.get(&format!("{CONTROLLER}-webhook-tls"))?;
+        client.resource(PLACEMENT_API, "Placement").list()
+    });
+    let kubeconfig = access.kubeconfig().unwrap();
     let flags = [format!("--kubeconfig={}", kubeconfig.display()), "--leader-elect=false".to_owned()];
     let launch = team.manager(CONTROLLER).launch().clone().args(flags);
     *team.manager(CONTROLLER) = launch.start().unwrap();
@@ -106,10 +115,26 @@ fn nothing_is_decided_while_the_clusters_cannot_be_listed() {
     assert_mentions(&team.manager(CONTROLLER).probe("/readyz?verbose").unwrap().1, &["waiting", "forbidden"]);
     team.cluster("b", json!({}));
     assert_eq!(team.selection("web"), "a");
-    grant(&format!("{role}:{CONTROLLER}:clusters"));
+    grant("ClusterRole", &format!("{CONTROLLER}:clusters"));
     team.until_selection("web", "a b");
     let requests = team.hub.audit().requests(&user, AuditMark::default()).unwrap();
     let is_ours =
         |it: &&AuditedRequest| it.is_write() && it.name == "web-decision-1" && it.namespace == team.namespace;
     assert_eq!(requests.iter().filter(is_ours).count(), 1);
+}
+
+#[test]
+fn a_restart_keeps_an_unreachable_cluster_and_writes_nothing() {
+    let team = Team::on(FLEET.alone());
+    let [_, b] = ["a", "b"].map(|name| team.cluster(name, json!({})));
+    team.placement("web", grouped(&["early"]));
+    team.placement("unsatisfied", json!({"numberOfClusters": 3}));
+    team.placement("misconfigured", json!({"sortBy": "Score"})).until_state(MISCONFIGURED);
+    team.settle();
+
+    let mark = team.mark();
+    taints::taint(&b, taints::UNREACHABLE, "NoSelect", 0);
+    team.restart(CONTROLLER, &[]);
+    team.assert_no_writes_since(mark);
+    assert_eq!([team.selection("web"), team.selection("unsatisfied")], ["a b"; 2]);
 }

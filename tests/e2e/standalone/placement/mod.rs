@@ -4,6 +4,7 @@ mod decisions;
 mod doubt;
 mod selecting;
 mod taints;
+mod takeover;
 
 use std::ops::Deref;
 use std::sync::LazyLock;

@@ -4,9 +4,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::*;
 
-const UNREACHABLE: &str = "cluster.open-cluster-management.io/unreachable";
+pub const UNREACHABLE: &str = "cluster.open-cluster-management.io/unreachable";
 
-fn taint(cluster: &Live, key: &str, effect: &str, age_in_seconds: i64) {
+pub fn taint(cluster: &Live, key: &str, effect: &str, age_in_seconds: i64) {
     let added = Timestamp::now() - SignedDuration::from_secs(age_in_seconds);
     cluster.edit(
         json!({"spec": {"taints": [{"key": key, "effect": effect, "timeAdded": format!("{added:.0}")}]}}),
