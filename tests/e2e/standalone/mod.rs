@@ -4,3 +4,4 @@ mod fleet;
 #[allow(dead_code, unused_imports)]
 mod harness;
 mod import;
+mod placement;

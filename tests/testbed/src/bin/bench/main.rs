@@ -11,6 +11,7 @@ mod control_planes;
 mod feed;
 mod meter;
 mod onboarding;
+mod placement;
 mod policies;
 mod procfs;
 mod providers;
@@ -49,6 +50,8 @@ struct Arguments {
     cluster_info: cluster_info::Settings,
     #[command(flatten, next_help_heading = "Onboarding workload")]
     onboarding: onboarding::Settings,
+    #[command(flatten, next_help_heading = "Placement workload")]
+    placement: placement::Settings,
     #[command(flatten, next_help_heading = "Provider workload")]
     providers: providers::Settings,
     #[command(flatten, next_help_heading = "Control-plane workload")]
@@ -69,6 +72,8 @@ enum Workload {
     ClusterInfo,
     /// From a label on a Cluster until its add-on runs; there is no upstream side
     Onboarding,
+    /// Placements over a large fleet; there is no upstream side
+    Placement,
     /// Cluster API providers; there is no upstream side
     Providers,
     /// RKE2 control planes of three simulated Machines; there is no upstream side
@@ -133,6 +138,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Workload::Addons => addons::run(&arguments.common, &arguments.addons, &mut report),
         Workload::ClusterInfo => cluster_info::run(&arguments.common, &arguments.cluster_info, &mut report),
         Workload::Onboarding => onboarding::run(&arguments.common, &arguments.onboarding, &mut report),
+        Workload::Placement => placement::run(&arguments.common, &arguments.placement, &mut report),
         Workload::Providers => providers::run(&arguments.common, &arguments.providers, &mut report),
         Workload::Admission => admission::run(&arguments.common, &arguments.admission, &mut report),
         Workload::ControlPlanes => {

@@ -27,7 +27,7 @@ pub struct Settings {
     labelled: usize,
     /// How long to observe the manager at rest, and after a restart
     #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "30")]
-    settled: Duration,
+    onboarded: Duration,
 }
 
 pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<()> {
@@ -44,8 +44,8 @@ pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<
         subject.start()?;
         wait_until("the example is accepted", PATIENCE, || hub.kubectl().run(["apply", "-f", EXAMPLE]))?;
         onboard_all(hub, &clusters, subject, meter, common.timeout)?;
-        meter.rest("At rest", subject, settings.settled)?;
-        meter.restart(subject, settings.settled)
+        meter.rest("At rest", subject, settings.onboarded)?;
+        meter.restart(subject, settings.onboarded)
     })
 }
 
