@@ -104,7 +104,7 @@ pub enum ApplyError {
 }
 
 /// One attempt's end: done, failed for good, or overtaken by another writer.
-enum Setback {
+pub(super) enum Setback {
     Api(ApiError),
     Final(ApplyError),
 }
@@ -136,11 +136,7 @@ impl Target {
         let Rules { labels, annotations, scaled, ignored } = policy.rules;
         let wanted =
             digest((manifest.digest(), labels.force, annotations.force, scaled, ignored, policy.create_only));
-        let applied_before =
-            object.verified.map_or(policy.applied_before, |verified| verified.wanted == Some(wanted));
-        if let Some(verified) = object.verified.as_mut().filter(|_| !applied_before) {
-            verified.wanted = None;
-        }
+        let applied_before = object.was_applied(wanted, policy.applied_before);
         // A large bundle that needs no request would otherwise keep the thread to itself.
         tokio::task::coop::consume_budget().await;
         object.watch_started().await;
@@ -243,11 +239,7 @@ impl Job<'_> {
         if created.as_ref().is_err_and(|error| matches!(error.code(), Some(400..500))) {
             self.object.may_exist = may_have_existed;
         }
-        let refusal = created.as_ref().err().and_then(ApiError::status).filter(|status| status.code == 404);
-        if refusal
-            .and_then(|status| status.details.as_ref())
-            .is_some_and(|details| details.kind == "namespaces")
-        {
+        if created.as_ref().is_err_and(lacks_namespace) {
             return Err(Setback::Final(ApplyError::NoNamespace));
         }
         let created = self.target.note(self.object, ticket, created?)?;
@@ -381,12 +373,8 @@ impl Job<'_> {
         Ok(Setback::Final(ApplyError::Replacing(why)))
     }
 
-    /// Refuses a repair that comes too soon after too many.
     fn repair(&self, what: String) -> Result<Applied, Setback> {
-        match self.object.repairs.as_ref().and_then(|repairs| repairs.pause(Instant::now())) {
-            Some(pause) => Err(Setback::Final(ApplyError::Contested { what, pause })),
-            None => Ok(Applied::Repaired(what)),
-        }
+        self.object.repair(what).map_err(Setback::Final)
     }
 
     async fn finish(
@@ -395,14 +383,7 @@ impl Job<'_> {
         autoscaled: Scaled,
         applied: Applied,
     ) -> Result<Applied, Setback> {
-        let now = Instant::now();
-        match applied {
-            Applied::Repaired(_) => {
-                self.object.repairs.get_or_insert_with(|| Box::new(Repairs::new(now))).record(now)
-            }
-            Applied::Created | Applied::Updated => self.object.repairs = None,
-            Applied::Unchanged => {}
-        }
+        self.object.count(&applied);
         self.verify(current.live.content.digest, autoscaled);
         self.target.follow(self.object, current).await?;
         Ok(applied)
@@ -412,6 +393,41 @@ impl Job<'_> {
         let content = self.policy.create_only.is_none().then_some(content);
         self.object.verified = Some(Verified { wanted: Some(self.wanted), content, autoscaled });
     }
+}
+
+impl Managed {
+    /// Refuses a repair that comes too soon after too many.
+    pub(super) fn repair(&self, what: String) -> Result<Applied, ApplyError> {
+        match self.repairs.as_ref().and_then(|repairs| repairs.pause(Instant::now())) {
+            Some(pause) => Err(ApplyError::Contested { what, pause }),
+            None => Ok(Applied::Repaired(what)),
+        }
+    }
+
+    pub(super) fn count(&mut self, applied: &Applied) {
+        let now = Instant::now();
+        match applied {
+            Applied::Repaired(_) => {
+                self.repairs.get_or_insert_with(|| Box::new(Repairs::new(now))).record(now)
+            }
+            Applied::Created | Applied::Updated => self.repairs = None,
+            Applied::Unchanged => {}
+        }
+    }
+
+    /// Whether `wanted` is what it was last in order under. `recorded` answers if this process cannot.
+    pub(super) fn was_applied(&mut self, wanted: u64, recorded: bool) -> bool {
+        let applied_before = self.verified.map_or(recorded, |verified| verified.wanted == Some(wanted));
+        if let Some(verified) = self.verified.as_mut().filter(|_| !applied_before) {
+            verified.wanted = None;
+        }
+        applied_before
+    }
+}
+
+pub(super) fn lacks_namespace(error: &ApiError) -> bool {
+    let details = error.status().and_then(|status| status.details.as_ref());
+    error.is_not_found() && details.is_some_and(|details| details.kind == "namespaces")
 }
 
 /// Whether a create was refused only because the object that it would replace still exists.

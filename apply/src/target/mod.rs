@@ -9,7 +9,9 @@ mod autoscalers;
 mod checks;
 mod live;
 mod managed;
+mod observed;
 mod prune;
+mod server_side;
 
 use std::{
     collections::HashMap,
@@ -27,8 +29,10 @@ use fleetwright_runtime::{
     watch::{Cache, Source, Tracker},
 };
 pub use managed::Managed;
+pub use observed::{Observed, Sight};
 use parking_lot::Mutex;
 pub use prune::{Disposal, Pruned};
+pub use server_side::{KeepLive, ServerSide};
 
 use self::live::Live;
 use crate::ObjectRef;
@@ -56,6 +60,7 @@ pub struct Target {
     /// A watch lasts as long as something holds it.
     labelled: Mutex<HashMap<Arc<Resource>, Weak<Cache<Live>>>>,
     unlabelled: Mutex<HashMap<Arc<Resource>, Weak<Tracker>>>,
+    observed: Mutex<HashMap<Arc<Resource>, Weak<Tracker>>>,
     autoscalers: autoscalers::Autoscalers,
     related: checks::Related,
     _crds: Cache<String>,
@@ -94,6 +99,7 @@ impl Target {
             announce,
             labelled: Mutex::default(),
             unlabelled: Mutex::default(),
+            observed: Mutex::default(),
             autoscalers,
             related: checks::Related::default(),
             _crds: crds,
@@ -118,10 +124,9 @@ impl Target {
     /// Starts to watch a kind, or joins the watch that is running.
     pub fn watch(&self, resource: &Arc<Resource>) -> KindWatch {
         KindWatch(shared(&self.labelled, resource, || {
-            let (key, value) = &self.marks.label;
             let (marks, kind, announce) = (self.marks.clone(), resource.clone(), self.announcer(resource));
             Cache::new(
-                &self.source(resource, Query::all().labels(format!("{key}={value}"))),
+                &self.source(resource, self.by_label()),
                 move |object| Some(Live::of(&kind, &object.parse().ok()?, &marks)),
                 move |update| announce(update.key, update.cause.into()),
             )
@@ -136,6 +141,11 @@ impl Target {
                 announce(key, cause.into())
             })
         })
+    }
+
+    fn by_label(&self) -> Query {
+        let (key, value) = &self.marks.label;
+        Query::all().labels(format!("{key}={value}"))
     }
 
     fn source<'a>(&'a self, resource: &'a Resource, query: Query) -> Source<'a> {

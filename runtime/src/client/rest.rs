@@ -178,7 +178,19 @@ impl Rest {
         manager: &str,
         object: &Value,
     ) -> Result<RawObject, ApiError> {
-        let params = PatchParams::apply(manager).force();
+        self.apply_as(resource, key, (manager, true), object, Write::Store).await
+    }
+
+    /// Sends a server-side apply that, without `force`, is refused if it would change another manager's field.
+    pub async fn apply_as(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        (manager, force): (&str, bool),
+        object: &Value,
+        write: Write,
+    ) -> Result<RawObject, ApiError> {
+        let params = PatchParams { force, dry_run: write == Write::DryRun, ..PatchParams::apply(manager) };
         self.object(requests(resource, key)?.patch(key.name(), &params, &Patch::Apply(object))?).await
     }
 
