@@ -1,0 +1,88 @@
+//! What is kept between passes. None of it is needed to do the right thing, only to do it without requests.
+
+use std::{collections::HashMap, sync::Arc};
+
+use fleetwright_apply::{
+    ObjectRef,
+    target::{Managed, Marks, Observed, Target},
+};
+use fleetwright_runtime::{
+    FIELD_MANAGER, client::Resource, cluster::Namespaces, links::Topic, runner::Priority,
+};
+use tokio::time::Instant;
+
+use super::feedback::Findings;
+use crate::clusters::Connection;
+
+/// Every object that we write carries this label, and is watched by it.
+pub(super) const LABEL: (&str, &str) = ("fleetwright.dev/delivered-by", "work");
+/// The name that the hub has for the cluster. Only an object that carries it is ever deleted.
+pub(super) const OWNER: &str = "fleetwright.dev/cluster";
+
+/// A connected cluster, and the watches that its works share.
+pub(super) struct Site {
+    pub(super) connection: Connection,
+    pub(super) target: Target,
+}
+
+impl Site {
+    pub(super) fn new(
+        connection: Connection,
+        announce: impl Fn(Topic, Priority) + Send + Sync + 'static,
+    ) -> Self {
+        let marks = Marks {
+            label: (LABEL.0, LABEL.1.to_owned()),
+            owner_annotation: OWNER,
+            is_kept: |_| false,
+            our_managers: &[FIELD_MANAGER],
+        };
+        Self {
+            target: Target::new(connection.cluster().clone(), Namespaces::all(), marks, announce),
+            connection,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    pub(super) uid: String,
+    pub(super) site: Option<Arc<Site>>,
+    /// By [`slot`].
+    pub(super) objects: HashMap<Topic, Managed>,
+    pub(super) followed: HashMap<Topic, Followed>,
+    /// Those whose going is awaited.
+    pub(super) leaving: Vec<Managed>,
+    /// Those whose coming is awaited.
+    pub(super) namespaces: HashMap<String, Observed>,
+    /// Until when, and for which generation, a missing namespace or kind is not reported.
+    pub(super) patience: Option<(i64, Instant)>,
+}
+
+/// An object whose every change matters.
+pub(super) struct Followed {
+    pub(super) observed: Observed,
+    pub(super) has_label: bool,
+    /// Whose rules gave the findings.
+    pub(super) generation: i64,
+    pub(super) exists: bool,
+    pub(super) findings: Findings,
+}
+
+/// Unlike an object's own topic, it tells versions apart.
+pub(super) fn slot(resource: &Resource, object: &ObjectRef<'_>) -> Topic {
+    Topic::of((resource, object.namespace, object.name))
+}
+
+impl Memory {
+    /// What was known holds only for one connection.
+    pub(super) fn move_to(&mut self, site: Option<&Arc<Site>>) {
+        if self.site.as_ref().map(Arc::as_ptr) != site.map(Arc::as_ptr) {
+            *self = Self { uid: std::mem::take(&mut self.uid), site: site.cloned(), ..Self::default() };
+        }
+    }
+
+    pub(super) fn has_unwatched(&self) -> bool {
+        self.objects.values().chain(&self.leaving).any(|object| object.watch_failure().is_some())
+            || self.followed.values().any(|it| it.observed.watch_failure().is_some())
+    }
+}

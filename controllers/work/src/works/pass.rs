@@ -1,0 +1,309 @@
+//! One look at one work: whether its cluster is ours, and all that is written to the hub.
+
+use std::{sync::Arc, time::Duration};
+
+use fleetwright_apply::json::{entries, text};
+use fleetwright_runtime::{
+    Key,
+    client::{ApiError, RawObject, Resource},
+    runner::{Failure, Next},
+    text::differs_in_words,
+    verdict,
+};
+use serde_json::{Value, json};
+
+use super::{
+    Works,
+    memory::{Memory, Site},
+    record::{self, Entry},
+    spec::Spec,
+    status::{self, APPLIED, AVAILABLE, DELETING, Moment, PRUNED, Said},
+    work::{FINALIZER, KLUSTERLET_FINALIZER, Work},
+};
+use crate::clusters::{Access, Connection, Unserved};
+
+/// How often to look at objects whose kind we may not watch.
+const UNWATCHED_PERIOD: Duration = Duration::from_secs(60);
+
+const UNREACHABLE: &str = "ClusterUnreachable";
+const NOT_SERVED: &str = "ClusterNotServed";
+
+pub(super) struct Pass<'a> {
+    pub(super) works: &'a Works,
+    pub(super) key: &'a Key,
+    /// As we last read or wrote it.
+    pub(super) work: Work,
+    pub(super) memory: &'a mut Memory,
+}
+
+/// Why a pass ends before it has been through all objects.
+pub(super) enum Halt {
+    Hub(Failure),
+    /// The cluster has not answered.
+    Silence(String),
+    /// Only an edit of the work can help.
+    Refused(String),
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self::Hub(failure)
+    }
+}
+
+impl Site {
+    /// Runs a few requests about `subject`, within the cluster's time limit.
+    pub(super) async fn ask<T>(&self, subject: &str, requests: impl Future<Output = T>) -> Result<T, Halt> {
+        self.connection.within(requests).await.map_err(|error| Halt::Silence(format!("{subject}: {error}")))
+    }
+
+    /// The same for requests that may be refused, which concerns only their object.
+    pub(super) async fn try_ask<T>(
+        &self,
+        subject: &str,
+        requests: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<Result<T, String>, Halt> {
+        match self.ask(subject, requests).await? {
+            Err(error @ (ApiError::Unreachable(_) | ApiError::Timeout)) => {
+                Err(Halt::Silence(format!("{subject}: {error}")))
+            }
+            answer => Ok(answer.map_err(|error| error.to_string())),
+        }
+    }
+}
+
+impl Pass<'_> {
+    pub(super) async fn run(mut self) -> Result<Next, Failure> {
+        let result = if self.work.is_deleted() { self.leave().await } else { self.stay().await };
+        match result {
+            Ok(Next::OnChange) if self.memory.has_unwatched() => Ok(Next::After(UNWATCHED_PERIOD)),
+            Ok(next) => Ok(next),
+            Err(Halt::Hub(failure)) => Err(failure),
+            Err(Halt::Refused(why)) => {
+                let said = match self.work.is_deleted() {
+                    true => deleting(format!("Nothing is deleted: {why}.")),
+                    false => Said::not_applied(format!("Nothing is applied: {why}.")),
+                };
+                self.say(&[said]).await?;
+                Err(Failure::Terminal(why))
+            }
+            Err(Halt::Silence(why)) => match &self.memory.site {
+                Some(site) if !site.connection.is_lost() => {
+                    site.connection.doubt();
+                    self.say_waiting(UNREACHABLE, &why).await?;
+                    Err(Failure::Transient(why))
+                }
+                // The next pass learns why.
+                _ => Err(Failure::Stale),
+            },
+        }
+    }
+
+    async fn stay(&mut self) -> Result<Next, Halt> {
+        let access = self.works.clusters.get(self.cluster()).await.map_err(|_| Failure::Stale)?;
+        if let Access::Ready(connection) = access {
+            let site = self.enter(connection);
+            return self.deliver(&site).await;
+        }
+        self.memory.move_to(None);
+        match access {
+            // Without it, the work can go whether or not we still run.
+            Access::NotOurs(Unserved::Klusterlet) => self.drop_finalizers(&[FINALIZER]).await?,
+            Access::NotOurs(Unserved::Detaching) | Access::Connecting | Access::Ready(_) => {}
+            // The status is still that agent's.
+            _ if self.work.holds(KLUSTERLET_FINALIZER) => {}
+            Access::NotOurs(why) => self.say_waiting(NOT_SERVED, &why.to_string()).await?,
+            Access::Waiting(why) => self.say_waiting(UNREACHABLE, &why).await?,
+        }
+        Ok(Next::OnChange)
+    }
+
+    async fn leave(&mut self) -> Result<Next, Halt> {
+        let (clusters, cluster) = (&self.works.clusters, self.key.namespace());
+        if !self.work.holds(FINALIZER) {
+            // We have applied nothing of it, and the klusterlet that did is no longer there to let it go.
+            if self.work.holds(KLUSTERLET_FINALIZER)
+                && matches!(clusters.get(cluster).await.map_err(|_| Failure::Stale)?, Access::Ready(_))
+            {
+                self.release("it was applied by a klusterlet that has gone", &[KLUSTERLET_FINALIZER]).await?;
+            }
+            return Ok(Next::OnChange);
+        }
+        match clusters.for_removal(cluster).await.map_err(Failure::from)? {
+            Access::NotOurs(why @ Unserved::NotAccepted) => {
+                self.say_waiting(NOT_SERVED, &why.to_string()).await?
+            }
+            Access::NotOurs(Unserved::NoSecret) => {
+                self.release("its cluster's Secret is gone or unlabelled", &[]).await?
+            }
+            Access::NotOurs(Unserved::NoCluster) => self.release("its ManagedCluster is gone", &[]).await?,
+            Access::NotOurs(why) => self.release(&why.to_string(), &[]).await?,
+            _ if self.is_swept_away().await? => {
+                self.release("its namespace or CRD is being deleted", &[]).await?
+            }
+            Access::Connecting => self.memory.move_to(None),
+            Access::Waiting(why) => {
+                self.memory.move_to(None);
+                self.say_waiting(UNREACHABLE, &why).await?;
+            }
+            Access::Ready(connection) => {
+                let site = self.enter(connection);
+                return self.withdraw(&site).await;
+            }
+        }
+        Ok(Next::OnChange)
+    }
+
+    async fn withdraw(&mut self, site: &Site) -> Result<Next, Halt> {
+        let spec = Spec::read(self.work.spec()).map_err(Halt::Refused)?;
+        let recorded = record::read(self.work.record()).map_err(Halt::Refused)?;
+        self.follow(recorded.iter().map(Entry::object));
+        let pruning = self.prune(site, &spec, recorded).await?;
+        self.memory.objects.clear();
+        self.memory.followed.clear();
+        if pruning.left.is_empty() {
+            self.drop_finalizers(&[FINALIZER, KLUSTERLET_FINALIZER]).await?;
+            return Ok(Next::OnChange);
+        }
+        let message = status::summary(&pruning.problems);
+        self.say(&[deleting(&message)]).await?;
+        if pruning.has_failed { Err(Failure::Transient(message).into()) } else { Ok(Next::OnChange) }
+    }
+
+    /// Deleting either deletes every work at once, which is no reason to think that their objects are unwanted.
+    async fn is_swept_away(&self) -> Result<bool, Failure> {
+        let holders =
+            [(Resource::crds(), self.works.resource.to_string()), (namespaces(), self.cluster().to_owned())];
+        for (resource, name) in holders {
+            let found = self.works.hub.cluster.rest().get(&resource, &Key::new("", &name)).await?;
+            let found = found.map(|raw| raw.parse::<Value>()).transpose()?;
+            if found.is_none_or(|holder| !holder["metadata"]["deletionTimestamp"].is_null()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    async fn release(&mut self, why: &str, others: &[&str]) -> Result<(), Failure> {
+        self.memory.move_to(None);
+        self.drop_finalizers(&[&[FINALIZER], others].concat()).await?;
+        self.note("Released", &format!("The work's objects stay on the cluster, since {why}."));
+        Ok(())
+    }
+
+    fn enter(&mut self, connection: Connection) -> Arc<Site> {
+        let site = self.works.site(self.cluster(), connection);
+        self.memory.move_to(Some(&site));
+        site
+    }
+
+    pub(super) fn cluster(&self) -> &str {
+        self.key.namespace()
+    }
+
+    pub(super) fn moment(&self) -> Moment {
+        Moment { generation: self.work.generation(), now: verdict::now() }
+    }
+
+    pub(super) fn note(&self, reason: &str, message: &str) {
+        tracing::info!("{message}");
+        self.works.hub.events.normal(&self.works.subject(self.key, self.work.uid()), reason, message);
+    }
+
+    /// Applied keeps its verdict on this generation, if it has one: the objects still run.
+    async fn say_waiting(&mut self, reason: &'static str, why: &str) -> Result<(), Failure> {
+        let conditions = &self.work.status()["conditions"];
+        let is_current = |condition: &Value| condition["observedGeneration"] == self.work.generation();
+        let mut said = Vec::new();
+        if self.work.is_deleted() {
+            said.push(deleting(format!("It waits for its cluster: {why}")));
+        } else {
+            let applied = status::find(conditions, APPLIED);
+            if !is_current(applied) || applied["status"] == "Unknown" {
+                said.push(Said::new(APPLIED, None, reason, why));
+            }
+            said.push(Said::availability_unknown(why));
+        }
+        // Some messages hold a time or a port, and would be news at every attempt.
+        said.retain(|said| {
+            let before = status::find(conditions, &said.kind);
+            !is_current(before) || differs_in_words(text(&before["message"]), &said.message)
+        });
+        if said.is_empty() { Ok(()) } else { self.say(&said).await }
+    }
+
+    pub(super) async fn say(&mut self, said: &[Said]) -> Result<(), Failure> {
+        let conditions = status::with(&self.work.status()["conditions"], said, self.moment());
+        self.write_status(json!({"conditions": conditions})).await
+    }
+
+    /// Writes the fields of `status`, unless the work has them already.
+    pub(super) async fn write_status(&mut self, status: Value) -> Result<(), Failure> {
+        if entries(&status).all(|(field, value)| self.work.status()[field] == *value) {
+            return Ok(());
+        }
+        let before = self.work.status()["conditions"].clone();
+        self.take_in(&self.works.cache.patch_status(self.key, self.work.version(), status).await?)?;
+        // An unreachable cluster shows in Available even when the work is applied.
+        let is_bad = |condition: &&Value| match text(&condition["type"]) {
+            APPLIED => condition["status"] == "False",
+            PRUNED => condition["reason"] == "DeletionFailed",
+            _ => condition["status"] == "Unknown",
+        };
+        let now = &self.work.status()["conditions"];
+        for condition in
+            [APPLIED, AVAILABLE, PRUNED].map(|kind| status::find(now, kind)).into_iter().filter(is_bad)
+        {
+            if status::find(&before, text(&condition["type"]))["message"] != condition["message"] {
+                let subject = self.works.subject(self.key, self.work.uid());
+                self.works.hub.events.warning(
+                    &subject,
+                    text(&condition["reason"]),
+                    text(&condition["message"]),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Stores the record and our finalizer in one write, if either is missing.
+    pub(super) async fn write_record(&mut self, entries: Vec<Entry>) -> Result<(), ApiError> {
+        let (record, mut finalizers) = (record::write(entries), self.work.finalizers());
+        if !self.work.holds(FINALIZER) {
+            finalizers.push(FINALIZER);
+        } else if record == self.work.record() {
+            return Ok(());
+        }
+        let metadata = json!({"finalizers": finalizers, "annotations": {record::ANNOTATION: record}});
+        self.patch_metadata(metadata).await
+    }
+
+    pub(super) async fn drop_finalizers(&mut self, names: &[&str]) -> Result<(), Failure> {
+        let (dropped, kept): (Vec<_>, Vec<_>) =
+            self.work.finalizers().into_iter().partition(|it| names.contains(it));
+        if !dropped.is_empty() {
+            let metadata = json!({"finalizers": kept});
+            self.patch_metadata(metadata).await?;
+        }
+        Ok(())
+    }
+
+    async fn patch_metadata(&mut self, metadata: Value) -> Result<(), ApiError> {
+        let written =
+            self.works.cache.patch(self.key, self.work.version(), json!({"metadata": metadata})).await?;
+        self.take_in(&written)
+    }
+
+    fn take_in(&mut self, written: &RawObject) -> Result<(), ApiError> {
+        self.work = Work::of(written).ok_or(ApiError::Undecodable(0, 0))?;
+        Ok(())
+    }
+}
+
+pub(super) fn namespaces() -> Resource {
+    Resource::cluster_scoped("v1", "Namespace", "namespaces")
+}
+
+fn deleting(message: impl AsRef<str>) -> Said {
+    Said::new(DELETING, Some(true), "WorkDeleting", message)
+}

@@ -1,0 +1,124 @@
+//! What is deleted, and what is not.
+
+use super::*;
+
+fn orphaning(manifests: &[&Value]) -> Value {
+    let rules: Vec<_> = manifests.iter().copied().map(identifier).collect();
+    json!({"deleteOption": {"propagationPolicy": "SelectivelyOrphan", "selectivelyOrphans": {"orphaningRules": rules}}})
+}
+
+#[test]
+fn objects_go_with_their_manifest_or_their_work_which_waits_for_them() {
+    let scene = Scene::start();
+    let (dropped, kept, app) =
+        (scene.config_map("dropped"), scene.config_map("kept"), scene.deployment("app"));
+    let work = scene.deliver("app", &[&dropped, &kept, &app], json!({}));
+    let pending = State("Pruned", "False", "DeletionPending");
+    scene.live(&dropped).hold();
+    work.list(&[&kept, &app]);
+    work.until_message(pending, "example.com/hold");
+    scene.live(&dropped).let_go();
+    let pruned = work.until("has pruned", |work| condition(work, pending).is_null());
+    assert!(!scene.live(&dropped).exists() && !pruned.annotation(INVENTORY).unwrap().contains("dropped"));
+
+    scene.live(&app).hold();
+    work.delete();
+    work.until_message(DELETING, "example.com/hold");
+    scene.live(&kept).assert_exists();
+    scene.live(&app).let_go();
+    work.until_gone();
+    assert!(!scene.live(&kept).exists());
+}
+
+#[test]
+fn orphans_stay_even_if_their_rule_leaves_with_them_and_so_does_their_namespace() {
+    let scene = Scene::start();
+    let home = cluster_object("v1", "Namespace", &scene.turn.name("home"));
+    let [early, late, plain, all] =
+        ["early", "late", "plain", "all"].map(|it| scene.config_map(it).in_namespace(home.name()));
+    let work = scene.deliver("some", &[&home, &early, &late, &plain], orphaning(&[&early, &late]));
+    let whole = scene.deliver("all", &[&all], json!({"deleteOption": {"propagationPolicy": "Orphan"}}));
+    work.edit(listing(&[&home, &late, &plain]).with_spec(orphaning(&[&late])));
+    work.until_current(APPLIED);
+    for work in [&whole, &work] {
+        work.delete();
+        work.until_gone();
+    }
+    assert!(!scene.live(&plain).exists());
+    for orphan in [&home, &early, &late, &all].map(|manifest| scene.live(manifest).get()) {
+        assert!(orphan.annotation(OWNER).is_none() && !orphan.is_terminating(), "{orphan}");
+    }
+}
+
+#[test]
+fn a_shared_object_stays_until_its_last_work_lets_go() {
+    let scene = Scene::start();
+    let map = scene.config_map("shared");
+    let first = scene.deliver("a", &[&map], json!({}));
+    let (before, mark) = (scene.live(&map).get(), scene.cluster.audit().mark());
+    let (second, third) = (scene.deliver("b", &[&map], json!({})), scene.deliver("c", &[&map], json!({})));
+    first.list(&[]);
+    first.until_current(APPLIED);
+    second.delete();
+    second.until_gone();
+    assert_eq!(scene.live(&map).get().uid(), before.uid());
+    let writes = scene.cluster_writes(mark);
+    assert!(writes.iter().all(|write| write.starts_with("create")), "{writes:?}");
+
+    third.delete();
+    third.until_gone();
+    assert!(!scene.live(&map).exists());
+}
+
+#[test]
+fn of_two_works_that_disagree_the_older_wins_until_the_object_has_moved() {
+    let scene = Scene::start();
+    let map = scene.config_map("moving");
+    let older = scene.deliver("a", &[&map], json!({}));
+    let before = scene.live(&map).get();
+    let newer = scene.work("b", &[&map.holding("moved")], json!({}));
+    newer.until_message(NOT_APPLIED, "the older ManifestWork \"a\"");
+    assert_eq!(scene.live(&map).get().version(), before.version());
+
+    older.delete();
+    older.until_gone();
+    newer.until_current(APPLIED);
+    assert_eq!(scene.live(&map).until_value("moved").uid(), before.uid());
+}
+
+#[test]
+fn a_namespace_stays_while_another_work_has_objects_in_it() {
+    let scene = Scene::start();
+    let home = cluster_object("v1", "Namespace", &scene.turn.name("home"));
+    let landlord = scene.deliver("landlord", &[&home], json!({}));
+    scene.deliver("tenant", &[&scene.config_map("m").in_namespace(home.name())], json!({}));
+    landlord.delete();
+    landlord.until_gone();
+    assert!(!scene.live(&home).get().is_terminating());
+}
+
+#[test]
+fn a_mistyped_manifest_or_an_unreadable_record_deletes_nothing() {
+    let scene = Scene::start();
+    let map = scene.config_map("precious");
+    let work = scene.deliver("app", &[&map], json!({}));
+    let before = scene.live(&map).get();
+    for (patch, said) in [
+        (json!({"metadata": {"namespace": null}}), "no metadata.namespace"),
+        (json!({"metadata": {"name": null}}), "no metadata.name"),
+        (json!({"kind": "Configmap"}), "no such kind"),
+    ] {
+        work.list(&[&map.with(patch)]);
+        assert_mentions(message(&work.until_current(NOT_APPLIED), NOT_APPLIED), &[said]);
+    }
+    let record = work.get().annotation(INVENTORY).unwrap().to_owned();
+    work.annotate(INVENTORY, record.replace("\"version\":1", "\"version\":2"));
+    work.until_message(NOT_APPLIED, "upgrade fleetwright");
+    work.delete();
+    work.until_message(DELETING, "Nothing is deleted");
+    assert_eq!(scene.live(&map).get().uid(), before.uid());
+
+    work.annotate(INVENTORY, record);
+    work.until_gone();
+    assert!(!scene.live(&map).exists());
+}
