@@ -5,3 +5,4 @@ mod fleet;
 mod harness;
 mod import;
 mod placement;
+mod work;
