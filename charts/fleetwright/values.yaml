@@ -262,6 +262,26 @@ metrics:
     scrapeTimeout: ""
     relabelings: []
     metricRelabelings: []
+  # The label matchers by which the alerts and the dashboard find this release's series. Empty: what the
+  # ServiceMonitor gives them, `job="<release>-metrics", namespace="<namespace>"`.
+  selector: ""
+  # The alerts of docs/monitoring.md. Needs the Prometheus Operator's CRDs.
+  prometheusRule:
+    enabled: false
+    # On the object, for your Prometheus' ruleSelector.
+    labels: {}
+    # On every alert, for routing.
+    alertLabels: {}
+    # By name, each with any of `enabled`, `for` and `severity`: {FleetwrightRolloutStalled: {for: 6h}}
+    alerts: {}
+  # A ConfigMap for Grafana's sidecar.
+  dashboard:
+    enabled: false
+    label: grafana_dashboard
+    labelValue: "1"
+    # Empty: the release's.
+    namespace: ""
+    annotations: {}
 
 # `addon` and the RKE2 controllers need it, to convert between the versions of their APIs and to check objects.
 webhook:

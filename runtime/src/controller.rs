@@ -205,7 +205,12 @@ impl Context {
     }
 }
 
-/// What a controller is doing, for the probes.
+const RUNNING: &str = "running";
+const STANDBY: &str = "standby";
+const WAITING: &str = "waiting";
+pub(crate) const STATES: [&str; 3] = [RUNNING, STANDBY, WAITING];
+
+/// What a controller is doing, for the probes and the metrics.
 pub(crate) struct Status {
     waiting: Mutex<Option<String>>,
     needs: Mutex<Vec<Progress>>,
@@ -218,15 +223,24 @@ impl Status {
     }
 
     pub(crate) fn describe(&self) -> String {
+        self.waits_for().map_or_else(|| self.role_name().to_owned(), |what| format!("{WAITING}: {what}"))
+    }
+
+    /// One of [`STATES`].
+    pub(crate) fn state(&self) -> &'static str {
+        if self.waits_for().is_some() { WAITING } else { self.role_name() }
+    }
+
+    fn role_name(&self) -> &'static str {
+        if *self.role.borrow() == Role::Standby { STANDBY } else { RUNNING }
+    }
+
+    fn waits_for(&self) -> Option<String> {
         let unmet = |progress: &Progress| match progress.now("") {
             Some(Ok(())) => None,
             Some(Err(error)) => Some(format!("a list of {}: {error}", progress.resource())),
             None => Some(format!("a list of {}", progress.resource())),
         };
-        match self.waiting.lock().clone().or_else(|| self.needs.lock().iter().find_map(unmet)) {
-            Some(what) => format!("waiting: {what}"),
-            None if *self.role.borrow() == Role::Standby => "standby".to_owned(),
-            None => "running".to_owned(),
-        }
+        self.waiting.lock().clone().or_else(|| self.needs.lock().iter().find_map(unmet))
     }
 }

@@ -1,10 +1,19 @@
 //! Prometheus metrics. Where controller-runtime has a name for one, we use it, so dashboards carry over.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+};
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use parking_lot::Mutex;
 use prometheus::{
     CounterVec, GaugeVec, HistogramOpts, HistogramVec, IntGaugeVec, Opts, TextEncoder, core::Collector,
+};
+
+use crate::{
+    controller::{STATES, Status},
+    verdict,
 };
 
 const SECONDS: &[f64] =
@@ -32,8 +41,22 @@ pub fn histogram(name: &str, help: &str, labels: &[&str]) -> HistogramVec {
     register(HistogramVec::new(HistogramOpts::new(name, help).buckets(SECONDS.to_vec()), labels))
 }
 
+static CONTROLLERS: LazyLock<GaugeVec> = LazyLock::new(|| {
+    gauge(
+        "fleetwright_controller_state",
+        "1 for the state that a controller is in.",
+        &["controller", "state"],
+    )
+});
+
 /// Everything, in the text exposition format.
-pub(crate) fn render() -> String {
+pub(crate) fn render(controllers: &[(&'static str, Arc<Status>)]) -> String {
+    for (name, status) in controllers {
+        let current = status.state();
+        for state in STATES {
+            CONTROLLERS.with_label_values(&[*name, state]).set(f64::from(state == current));
+        }
+    }
     crate::runner::refresh_metrics();
     TextEncoder::new().encode_to_string(&prometheus::gather()).unwrap_or_default()
 }
@@ -51,6 +74,17 @@ static CONDITIONS: LazyLock<IntGaugeVec> = LazyLock::new(|| {
 
 /// A condition's type and status. Both come from closed sets, which bounds the number of series.
 pub type ConditionLabels = (&'static str, &'static str);
+
+/// How a condition is counted. One that is absent is `Unknown`.
+pub fn condition_labels(conditions: &[Condition], kind: &'static str) -> ConditionLabels {
+    let found = verdict::find(conditions, kind).map(|condition| condition.status.as_str());
+    (kind, ["True", "False"].into_iter().find(|status| found == Some(status)).unwrap_or("Unknown"))
+}
+
+/// How something that is derived from an object's conditions is counted.
+pub fn derived_labels(kind: &'static str, holds: bool) -> ConditionLabels {
+    (kind, if holds { "True" } else { "False" })
+}
 
 /// Counts the objects of one kind by condition. Its series go when it is dropped.
 pub struct ObjectCounts {

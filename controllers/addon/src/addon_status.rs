@@ -11,6 +11,7 @@ use crate::{
     objects::Addon,
     plan::{Base, Report},
     progressing::{COMPLETED, PROGRESSING},
+    rollout::Decision,
     verdict::Verdict,
 };
 
@@ -138,17 +139,20 @@ pub(crate) fn next_progression(
 }
 
 fn progress(Report { selected, members, outcome, .. }: &Report) -> Verdict {
-    let decision = match outcome {
-        Ok(decision) => decision,
-        Err((reason, message)) => return Verdict::new(PROGRESSING, "False", reason, message),
-    };
+    match outcome {
+        Ok(decision) => summary(*selected, *members, decision),
+        Err((reason, message)) => Verdict::new(PROGRESSING, "False", reason, message),
+    }
+}
+
+pub(crate) fn summary(selected: usize, members: usize, decision: &Decision) -> Verdict {
     let message = |count: usize, state: &str| {
         let (failed, timed_out) = (decision.failed, decision.timed_out);
         format!(
             "selected clusters {selected}. configured addons {count}/{members} {state}, {failed} failed {timed_out} timeout."
         )
     };
-    if decision.done == *members && *members > 0 {
+    if decision.done == members && members > 0 {
         Verdict::new(PROGRESSING, "False", COMPLETED, message(decision.done, "completed with no errors"))
     } else {
         Verdict::new(

@@ -23,6 +23,7 @@ use serde_json::Value;
 
 use crate::{
     configs::ConfigId,
+    counting,
     kinds::{self, DEPLOYMENT_CONFIGS, TEMPLATES},
     objects::{Addon, CachedInstall, OPT_OUT},
     placement::{PLACEMENT_LABEL, Placement, PlacementDecision},
@@ -101,7 +102,8 @@ impl Wiring {
     }
 
     fn addon_changed(&self, &Update { key, before, after, cause }: &Update<'_, Addon>) {
-        self.counts[0].update(before.map(|_| &[][..]), after.map(|_| &[][..]));
+        let [was, is] = [before, after].map(|addon| addon.map(counting::of_addon));
+        self.counts[0].update(was.as_ref().map(|it| &it[..]), is.as_ref().map(|it| &it[..]));
         let traits = |addon: &Addon| {
             (addon.metadata.uid.clone(), addon.is_managed(), addon.is_template(), addon.uses_placements())
         };

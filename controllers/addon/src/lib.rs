@@ -15,6 +15,7 @@ mod addon_status;
 mod caches;
 mod configs;
 mod configure;
+mod counting;
 mod delivery;
 mod fleet_pass;
 mod install_pass;

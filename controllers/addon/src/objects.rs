@@ -12,16 +12,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     configs::{self, ConfigId, Mark},
+    counting,
     kinds::TEMPLATES,
-    progressing::{self, PROGRESSING},
+    progressing,
     rollout::State,
-    verdict,
 };
 
 pub(crate) const LIFECYCLE: &str = "addon.open-cluster-management.io/lifecycle";
 pub(crate) const OPT_OUT: &str = "addon.open-cluster-management.io/disable-automatic-installation";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-const COUNTED_CONDITIONS: [&str; 3] = ["Available", "Configured", PROGRESSING];
 
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -123,11 +122,6 @@ impl CachedInstall {
         let decoded = raw.parse::<Install>().ok();
         let json = decoded.as_ref().and_then(|install| serde_json::to_string(install).ok());
         let install = decoded.unwrap_or_default();
-        let status_of = |kind| {
-            let found =
-                verdict::find(&install.status.conditions, kind).map(|condition| condition.status.as_str());
-            (kind, ["True", "False"].into_iter().find(|status| found == Some(status)).unwrap_or("Unknown"))
-        };
         Self {
             summary: Summary {
                 own: ConfigId::layer(&install.spec.configs).into(),
@@ -136,7 +130,7 @@ impl CachedInstall {
                 is_unavailable: json.is_none() || install.is_deleted(),
                 opts_out: install.annotation(OPT_OUT).is_some_and(|value| value.eq_ignore_ascii_case("true")),
             },
-            conditions: COUNTED_CONDITIONS.map(status_of).into(),
+            conditions: counting::of_install(&install).into(),
             json: json.map(|json| json.as_str().into()),
         }
     }

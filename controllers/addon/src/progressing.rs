@@ -12,7 +12,8 @@ use crate::{
 pub(crate) const PROGRESSING: &str = "Progressing";
 pub(crate) const COMPLETED: &str = "Completed";
 pub(crate) const WAITING_FOR_CANARY: &str = "WaitingForCanary";
-const FAILED: &str = "Failed";
+pub(crate) const FAILED: &str = "Failed";
+pub(crate) const UNSUPPORTED: &str = "ConfigurationUnsupported";
 
 /// What the condition depends on, besides the status.
 pub(crate) struct Facts<'a> {
@@ -34,7 +35,7 @@ pub(crate) fn judge(status: &ManagedClusterAddOnStatus, facts: &Facts<'_>) -> Ve
     };
     if let Some(AddOnConfig { group, resource, .. }) = facts.own.iter().find(|config| !is_supported(config)) {
         return stopped(
-            "ConfigurationUnsupported",
+            UNSUPPORTED,
             &format!("Configuration with gvr {group}/{resource} is not supported for this addon"),
         );
     }

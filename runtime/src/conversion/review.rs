@@ -2,9 +2,10 @@
 //!
 //! kube's types know only `v1`, and parse a whole list at once. Here one object is parsed at a time.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::{Router, body::Body, extract::State, response::Response, routing::post};
+use prometheus::CounterVec;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 
@@ -13,6 +14,7 @@ use crate::{
     client::split_api_version,
     controller::{Convert, Definition},
     crds::InstalledCrds,
+    metrics,
     text::one_line,
     webhook::body::{Refusal, Reviews, SMALL_BODY, internal, json_response},
 };
@@ -24,6 +26,17 @@ const REVIEWS: Reviews = Reviews {
     limit_mib: 128,
     advice: "list in pages",
 };
+
+/// A conversion that fails is still answered with 200, so the webhook server's own counter misses it.
+static RESULTS: LazyLock<CounterVec> = LazyLock::new(|| {
+    let results =
+        metrics::counter("fleetwright_conversions_total", "Conversion reviews, by result.", &["result"]);
+    // `increase` does not see the first step of a series.
+    for result in ["success", "failure"] {
+        results.with_label_values(&[result]);
+    }
+    results
+});
 
 struct Converter {
     group: String,
@@ -71,6 +84,7 @@ pub(crate) fn routes<'a>(
     definitions: impl Iterator<Item = &'a Definition>,
     installed: &Arc<InstalledCrds>,
 ) -> Router {
+    LazyLock::force(&RESULTS);
     let mut converters = Vec::new();
     for (definition, convert) in definitions.filter_map(|definition| Some((definition, definition.convert?)))
     {
@@ -106,6 +120,7 @@ fn answer(converters: &[Converter], body: &[u8]) -> Result<Vec<u8>, Refusal> {
         Ok(objects) => (json!({ "status": "Success" }), objects),
         Err::<_, String>(why) => (json!({ "status": "Failure", "message": one_line(&why, 500) }), Vec::new()),
     };
+    RESULTS.with_label_values(&[if result["status"] == "Success" { "success" } else { "failure" }]).inc();
     let response = Outcome { uid: request.uid, result, converted_objects };
     serde_json::to_vec(&Answer { api_version, kind, response }).map_err(internal)
 }

@@ -207,9 +207,10 @@ impl Manager {
             webhook,
             stop: stop.clone(),
         };
-        for (name, port, routes) in
-            [("metrics", metrics, servers::metrics_routes()), ("health", health, probes.routes())]
-        {
+        for (name, port, routes) in [
+            ("metrics", metrics, servers::metrics_routes(&probes.controllers)),
+            ("health", health, probes.routes()),
+        ] {
             if let Some(port) = port {
                 manager.servers.spawn(async move {
                     servers::serve(name, port, routes).await.map_err(crashed("server"))

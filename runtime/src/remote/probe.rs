@@ -15,7 +15,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Link, Stored, credentials};
+use super::{Kubeconfigs, Link, MANAGED_CLUSTER_SECRET, Stored, credentials};
 use crate::{
     Key,
     client::{ApiError, Fence},
@@ -30,6 +30,15 @@ const FIRST_RETRY: Duration = Duration::from_secs(1);
 
 static CLUSTERS: LazyLock<GaugeVec> = LazyLock::new(|| {
     metrics::gauge("fleetwright_remote_clusters", "Remote clusters, by their last probe.", &["state"])
+});
+
+/// Without the workload clusters of control planes, which are down until their first server has started.
+static MANAGED: LazyLock<GaugeVec> = LazyLock::new(|| {
+    metrics::gauge(
+        "fleetwright_managed_cluster_connections",
+        "Managed clusters, by their last probe.",
+        &["state"],
+    )
 });
 
 pub(super) struct Prober {
@@ -132,22 +141,27 @@ impl Prober {
     }
 
     fn announce(&self, link: Link) {
-        count(&link, 1.0);
-        count(&self.link.send_replace(link), -1.0);
+        self.count(&link, 1.0);
+        self.count(&self.link.send_replace(link), -1.0);
+    }
+
+    fn count(&self, link: &Link, step: f64) {
+        let state = match link {
+            Link::Connecting => return,
+            Link::Up { .. } => "up",
+            Link::Down(_) => "down",
+        };
+        CLUSTERS.with_label_values(&[state]).add(step);
+        if self.secret.name() == MANAGED_CLUSTER_SECRET && self.key == Kubeconfigs::of_managed_clusters().key
+        {
+            MANAGED.with_label_values(&[state]).add(step);
+        }
     }
 }
 
 impl Drop for Prober {
     fn drop(&mut self) {
         self.announce(Link::Connecting);
-    }
-}
-
-fn count(link: &Link, step: f64) {
-    match link {
-        Link::Connecting => {}
-        Link::Up { .. } => CLUSTERS.with_label_values(&["up"]).add(step),
-        Link::Down(_) => CLUSTERS.with_label_values(&["down"]).add(step),
     }
 }
 

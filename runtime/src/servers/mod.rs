@@ -5,12 +5,13 @@ mod probes;
 use std::{
     io,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    sync::Arc,
 };
 
-use axum::{Router, http::header::CONTENT_TYPE, routing::get};
+use axum::{Router, extract::State, http::header::CONTENT_TYPE, routing::get};
 pub(crate) use probes::Probes;
 
-use crate::{manager::StartError, metrics, options::BindAddress};
+use crate::{controller::Status, manager::StartError, metrics, options::BindAddress};
 
 /// Opens the port of one server, so that a taken one fails the start rather than a task.
 pub(crate) fn listen(
@@ -47,7 +48,9 @@ pub(crate) async fn serve(server: &str, listener: TcpListener, routes: Router) -
     axum_server::from_tcp(listener)?.serve(routes.into_make_service()).await
 }
 
-pub(crate) fn metrics_routes() -> Router {
-    let scrape = async || ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], metrics::render());
-    Router::new().route("/metrics", get(scrape))
+pub(crate) fn metrics_routes(controllers: &[(&'static str, Arc<Status>)]) -> Router {
+    let scrape = async |State(controllers): State<Arc<[(&'static str, Arc<Status>)]>>| {
+        ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], metrics::render(&controllers))
+    };
+    Router::new().route("/metrics", get(scrape)).with_state(controllers.into())
 }

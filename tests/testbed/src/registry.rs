@@ -16,7 +16,7 @@ use crate::client::agent_config;
 use crate::pki::Authority;
 use crate::port::Port;
 use crate::process::{Process, Scratch};
-use crate::tools::{isolated_command, tool_path};
+use crate::tools::{isolated_command, optional_tool};
 use crate::wait::{PATIENCE, wait_until};
 
 const PROGRAM: &str = "docker-registry";
@@ -38,10 +38,7 @@ impl Registry {
 
     /// `None` if the program is neither among the tools nor on the `PATH`.
     pub fn start() -> Result<Option<Self>> {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let on_path =
-            || std::env::split_paths(&path).map(|folder| folder.join(PROGRAM)).find(|it| it.exists());
-        let Some(program) = tool_path(PROGRAM).ok().or_else(on_path) else { return Ok(None) };
+        let Some(program) = optional_tool(PROGRAM) else { return Ok(None) };
         let mut registry = Self { servers: Vec::new(), program, scratch: Scratch::new()? };
         registry.serve(None)?;
         Ok(Some(registry))

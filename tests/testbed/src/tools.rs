@@ -27,6 +27,13 @@ pub fn tool_path(name: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// A tool that a machine may lack: among the others, else on the `PATH`.
+pub(crate) fn optional_tool(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let on_path = || std::env::split_paths(&path).map(|folder| folder.join(name)).find(|it| it.exists());
+    tool_path(name).ok().or_else(on_path)
+}
+
 /// A command that inherits nothing which could lead it to a real cluster or through a proxy.
 pub(crate) fn isolated_command(program: &Path) -> Command {
     const PREFIXES: [&str; 4] = ["KUBE", "HELM_", "ETCD_", "FLEETWRIGHT_"];

@@ -1,0 +1,7 @@
+//! The chart's alerts and dashboard, in a real Prometheus that scrapes real managers.
+
+mod chart;
+mod fleet;
+mod manager;
+mod promql;
+mod watcher;
