@@ -73,7 +73,8 @@ fn a_healthy_hub_fires_nothing_each_failure_fires_its_alert_and_every_query_find
     failing.iter().for_each(Live::delete);
     watcher.until_alerts(RELEASE, "the alerts of deleted objects resolve", |firing| {
         let of_deleted = ["AddOnUnavailable", "ControlPlane", "ProviderFailed", "RolloutFailed"];
-        !firing.iter().any(|name| of_deleted.iter().any(|it| name.starts_with(it)))
+        !firing.contains("Down")
+            && !firing.iter().any(|name| of_deleted.iter().any(|it| name.starts_with(it)))
     });
 }
 
