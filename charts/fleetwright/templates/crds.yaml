@@ -11,8 +11,13 @@
   {{- end }}
 {{- end }}
 {{- if .Values.standalone }}
-  {{- range $path, $_ := .Files.Glob "files/crds/{cluster/*_managedcluster*,work/*}.yaml" }}
-    {{- $paths = append $paths $path }}
+  {{- /* One pattern with alternatives would lose files: Helm mismatches wildcards inside braces. */}}
+  {{- range $glob := list "cluster/*_managedcluster*.yaml" "work/*.yaml" }}
+    {{- range $path, $_ := $.Files.Glob (print "files/crds/" $glob) }}
+      {{- $paths = append $paths $path }}
+    {{- else }}
+      {{- fail (printf "the chart lacks files/crds/%s, which standalone needs" $glob) }}
+    {{- end }}
   {{- end }}
 {{- end }}
 {{- range uniq $paths }}

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fleetwright_testbed::{Access, ControlPlane, Launch, Scratch, Tool, eventually, parse_yaml};
+use fleetwright_testbed::{Access, ControlPlane, Launch, eventually, parse_yaml};
 use serde_json::{Value, json};
 
-use crate::support::release::only_controllers;
+use crate::support::release::{only_controllers, render};
 use crate::support::{BINARY, Manifest as _, fresh_namespace, repository};
 
 pub const CHART: &str = "charts/fleetwright";
@@ -25,13 +25,8 @@ pub fn items(value: &Value) -> &[Value] {
 pub struct Manifest(pub Vec<Value>);
 
 impl Manifest {
-    /// `helm template`, which needs no cluster.
     pub fn try_render(name: &str, namespace: &str, values: &Value) -> Result<Self> {
-        let home = Scratch::new()?;
-        let helm = Tool::new("helm", home.path(), &home.write("kubeconfig", "")?);
-        let chart = repository(CHART);
-        let arguments = ["template", name, chart.to_str().unwrap(), "--namespace", namespace, "--values=-"];
-        Ok(Self(parse_yaml(&helm.run_with_input(arguments, &values.to_string())?)?))
+        render(name, namespace, values).map(Self)
     }
 
     pub fn render(values: &Value) -> Self {

@@ -1,6 +1,7 @@
 //! Runs the binary as the chart would: with the arguments it renders, under the roles it renders.
 
-use fleetwright_testbed::{ControlPlane, Launch, eventually, parse_yaml};
+use anyhow::Result;
+use fleetwright_testbed::{ControlPlane, Launch, Scratch, Tool, eventually, parse_yaml};
 use serde_json::{Value, json};
 
 use super::{BINARY, Manifest, items, repository};
@@ -11,6 +12,15 @@ pub fn only_controllers(names: &[&str]) -> Value {
     let defaults = parse_yaml(&defaults).unwrap().remove(0);
     let switch = |name: &String| (name.clone(), json!({"enabled": names.contains(&name.as_str())}));
     defaults["controllers"].as_object().unwrap().keys().map(switch).collect()
+}
+
+/// `helm template`, which needs no cluster.
+pub fn render(name: &str, namespace: &str, values: &Value) -> Result<Vec<Value>> {
+    let home = Scratch::new()?;
+    let helm = Tool::new("helm", home.path(), &home.write("kubeconfig", "")?);
+    let chart = repository("charts/fleetwright");
+    let arguments = ["template", name, chart.to_str().unwrap(), "--namespace", namespace, "--values=-"];
+    parse_yaml(&helm.run_with_input(arguments, &values.to_string())?)
 }
 
 pub struct Release {

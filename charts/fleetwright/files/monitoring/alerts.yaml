@@ -165,13 +165,15 @@ FleetwrightClustersUnreachable:
   description: "{{ $value }} clusters do not answer or refuse the credentials. The log names each, with the cause."
 
 # Every kind that has no alert of its own. A condition is bad when False, unless its name says otherwise.
+# A Placement may rightly match no cluster, and a lost cluster turns from False to Unknown with its Lease.
 FleetwrightObjectsFailing:
   severity: warning
   for: 30m
   expr: |
-    max by (kind, condition) (
-      fleetwright_object_conditions{$release, kind!~"ManagedResource|CAPIProvider|RKE2.*|.*AddOn", condition!~".*(Degraded|Failed|Misconfigured|Progressing)", status="False"}
+    max by (kind, condition) (sum by (instance, kind, condition) (
+      fleetwright_object_conditions{$release, kind!~"ManagedResource|CAPIProvider|RKE2.*|.*AddOn", condition!~".*(Degraded|Failed|Misconfigured|Progressing|Satisfied)", status="False"}
       or fleetwright_object_conditions{$release, kind!~"ManagedResource|CAPIProvider|RKE2.*|.*AddOn", condition=~".*(Degraded|Failed|Misconfigured)", status="True"}
-    ) > 0
+      or fleetwright_object_conditions{$release, condition=~".*ConditionAvailable", status="Unknown"}
+    )) > 0
   summary: Objects report a failure.
   description: "{{ $value }} {{ $labels.kind }}s report a failure in condition {{ $labels.condition }}, whose message has the cause."

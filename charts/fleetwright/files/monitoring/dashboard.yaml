@@ -68,13 +68,19 @@ rows:
       - title: Objects
         queries:
           "{{kind}}": max by (kind) (fleetwright_objects{$release})
+      - title: Availability
+        description: Of clusters, control planes, works and add-ons.
+        queries:
+          "{{kind}} {{status}}": |
+            max by (kind, status) (fleetwright_object_conditions{$release, condition=~"(ManagedClusterCondition)?Available"})
       - title: Conditions that need attention
-        description: Those that are False, or True where the name is one of trouble.
+        description: Those that are False, or True where the name is one of trouble, and clusters that are Unknown.
         queries:
           "{{kind}} {{condition}}={{status}}": |
             max by (kind, condition, status) (
               fleetwright_object_conditions{$release, condition!~".*(Degraded|Failed|Misconfigured|Progressing)", status="False"}
               or fleetwright_object_conditions{$release, condition=~".*(Degraded|Failed|Misconfigured)", status="True"}
+              or fleetwright_object_conditions{$release, condition=~".*ConditionAvailable", status="Unknown"}
             ) > 0
   - type: timeseries
     panels:

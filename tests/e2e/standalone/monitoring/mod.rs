@@ -2,6 +2,7 @@
 
 mod chart;
 mod fleet;
+mod kinds;
 mod manager;
 mod promql;
 mod watcher;

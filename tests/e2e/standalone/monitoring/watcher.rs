@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
 use anyhow::Result;
-use fleetwright_testbed::{Prometheus, Scratch, Tool, eventually, parse_yaml};
+use fleetwright_testbed::{Prometheus, eventually};
 use serde_json::{Value, json};
 
-use crate::support::{Manifest, items, repository};
+use crate::support::release::render;
+use crate::support::{Manifest, items};
 
 /// Stands in for every range, so that a rate follows within seconds.
 const WINDOW: &str = "[3s]";
@@ -29,12 +30,7 @@ pub struct Rendered(pub Vec<Value>);
 
 impl Rendered {
     pub fn try_new(namespace: &str, name: &str, metrics: Value) -> Result<Self> {
-        let home = Scratch::new()?;
-        let helm = Tool::new("helm", home.path(), &home.write("kubeconfig", "")?);
-        let chart = repository("charts/fleetwright");
-        let arguments = ["template", name, chart.to_str().unwrap(), "--namespace", namespace, "--values=-"];
-        let values = json!({"crds": {"install": false}, "metrics": metrics});
-        Ok(Self(parse_yaml(&helm.run_with_input(arguments, &values.to_string())?)?))
+        render(name, namespace, &json!({"crds": {"install": false}, "metrics": metrics})).map(Self)
     }
 
     /// With all of monitoring turned on.
@@ -67,7 +63,7 @@ impl Rendered {
     }
 
     /// The Operator names the job after the Service that the ServiceMonitor selects.
-    fn target_labels(&self) -> Value {
+    pub fn target_labels(&self) -> Value {
         let wanted =
             self.find("ServiceMonitor").unwrap()["spec"]["selector"]["matchLabels"].as_object().unwrap();
         let is_selected = |it: &&Value| wanted.iter().all(|(key, value)| it.label(key) == value.as_str());
