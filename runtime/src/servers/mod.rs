@@ -49,8 +49,8 @@ pub(crate) async fn serve(server: &str, listener: TcpListener, routes: Router) -
 }
 
 pub(crate) fn metrics_routes(controllers: &[(&'static str, Arc<Status>)]) -> Router {
-    let scrape = async |State(controllers): State<Arc<[(&'static str, Arc<Status>)]>>| {
+    let scrape = async |State(controllers): State<Arc<[_]>>| {
         ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], metrics::render(&controllers))
     };
-    Router::new().route("/metrics", get(scrape)).with_state(controllers.into())
+    Router::new().route("/metrics", get(scrape)).with_state(Arc::from(controllers))
 }
