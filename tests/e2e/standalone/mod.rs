@@ -6,3 +6,7 @@ mod harness;
 mod import;
 mod placement;
 mod work;
+mod chart;
+#[allow(dead_code, unused_imports)]
+mod harness;
+mod monitoring;
