@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{Arg, Command, CommandFactory, Parser, error::ErrorKind};
 use fleetwright_runtime::{admission::Withdrawal, text::one_line};
 
-use crate::{controllers, crds::CrdsArguments, run::RunArguments};
+use crate::{controllers, crds::CrdsArguments, plugin, run::RunArguments};
 
 /// One controller manager for the hub of a Kubernetes fleet
 #[derive(Parser)]
@@ -22,6 +22,8 @@ pub enum Subcommand {
         after_help = "Each flag is also a variable: --log-level is FLEETWRIGHT_LOG_LEVEL. The flag wins."
     )]
     Run(Box<RunArguments>),
+    /// Show the state of the hub on one screen
+    Status(fleetwright_status::StatusArguments),
     /// Print the CRDs of the enabled controllers, as YAML
     Crds(CrdsArguments),
     /// Remove the admission webhooks of a manager that has stopped for good
@@ -46,7 +48,7 @@ pub fn command() -> Command {
         .args_override_self(true)
         .mut_args(with_variable)
     };
-    Cli::command().mut_subcommands(complete)
+    Cli::command().bin_name(plugin::name().unwrap_or("fleetwright")).mut_subcommands(complete)
 }
 
 fn with_variable(arg: Arg) -> Arg {
@@ -70,7 +72,8 @@ pub fn report(error: &clap::Error) -> ExitCode {
             text.split("\n\n").filter(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
         let parts: Vec<String> =
             paragraphs.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-        eprintln!("{}; see --help", one_line(&parts.join("; "), 2000));
+        let command = plugin::name().map(|name| format!("{name} ")).unwrap_or_default();
+        eprintln!("{}; see {command}--help", one_line(&parts.join("; "), 2000));
     }
     ExitCode::from(if error.use_stderr() { 2 } else { 0 })
 }

@@ -6,6 +6,7 @@ mod cli;
 mod controllers;
 mod crds;
 mod logging;
+mod plugin;
 mod run;
 mod withdraw;
 
@@ -24,12 +25,12 @@ use crate::cli::{Cli, Subcommand};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let matches = match cli::command().try_get_matches() {
+    let matches = match cli::command().try_get_matches_from(plugin::arguments()) {
         Ok(matches) => matches,
         Err(error) => return cli::report(&error),
     };
     match execute(&matches) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         // As in `fleetwright crds | head`.
         Err(error)
             if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) =>
@@ -43,10 +44,11 @@ fn main() -> ExitCode {
     }
 }
 
-fn execute(matches: &ArgMatches) -> anyhow::Result<()> {
+fn execute(matches: &ArgMatches) -> anyhow::Result<ExitCode> {
     let flags = matches.subcommand().map_or(matches, |(_, flags)| flags);
     let output = match Cli::from_arg_matches(matches)?.command {
-        Subcommand::Run(arguments) => return run::run(*arguments, flags),
+        Subcommand::Run(arguments) => return run::run(*arguments, flags).map(|()| ExitCode::SUCCESS),
+        Subcommand::Status(arguments) => return Ok(arguments.run()?),
         Subcommand::Crds(arguments) => crds::render(&arguments)?.into_bytes(),
         Subcommand::Withdraw(withdrawal) => withdraw::run(&withdrawal)?.into_bytes(),
         Subcommand::Completions { shell } => {
@@ -55,5 +57,6 @@ fn execute(matches: &ArgMatches) -> anyhow::Result<()> {
             script
         }
     };
-    Ok(io::stdout().write_all(&output)?)
+    io::stdout().write_all(&output)?;
+    Ok(ExitCode::SUCCESS)
 }

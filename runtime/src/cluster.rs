@@ -1,13 +1,13 @@
 //! One Kubernetes cluster, as all controllers share it.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use kube::Config;
 use tracing::Span;
 
 use crate::{
     Key,
-    client::{ApiError, ConfigError, Fence, Forwarded, Peer, Rest},
+    client::{ApiError, ConfigError, Fence, Forwarded, Peer, Rest, load_config},
     discovery::Discovery,
     watch::Streams,
 };
@@ -30,6 +30,17 @@ impl Cluster {
     pub(crate) fn connect(config: &Config, fence: Option<Fence>) -> Result<Self, ConfigError> {
         let rest = Rest::connect(config, fence.clone(), Peer::Trusted)?;
         Ok(Self::new(rest, Span::none(), fence, None, config.root_cert.clone().unwrap_or_default()))
+    }
+
+    /// The cluster of the operator's kubeconfig, to which no write is ever sent, and its host and port.
+    pub async fn read_only(
+        kubeconfig: Option<&Path>,
+        context: Option<&str>,
+    ) -> Result<(Self, String), ConfigError> {
+        let config = load_config(kubeconfig, context).await?;
+        let authority = config.cluster_url.authority().map_or("", |it| it.as_str());
+        let address = authority.rsplit_once('@').map_or(authority, |(_, address)| address);
+        Ok((Self::connect(&config, Some(Fence::default()))?, address.to_owned()))
     }
 
     /// What its watches log carries the caller's span.

@@ -206,7 +206,8 @@ fn is_dns_label(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
 }
 
-pub(crate) fn namespace_name(text: &str) -> Result<String, String> {
+/// Reads the name of a namespace.
+pub fn namespace_name(text: &str) -> Result<String, String> {
     let rule = "expected a namespace: up to 63 lower-case letters, digits and '-'";
     Some(text.to_owned()).filter(|text| is_dns_label(text)).ok_or_else(|| rule.to_owned())
 }
