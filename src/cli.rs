@@ -48,7 +48,9 @@ pub fn command() -> Command {
         .args_override_self(true)
         .mut_args(with_variable)
     };
-    Cli::command().bin_name(plugin::name().unwrap_or("fleetwright")).mut_subcommands(complete)
+    let command = Cli::command().bin_name(plugin::name().unwrap_or("fleetwright")).mut_subcommands(complete);
+    // That variable names the manager's own namespace, and would hide the rest of the hub.
+    command.mut_subcommand("status", |status| status.mut_arg("namespace", |arg| arg.env(None)))
 }
 
 fn with_variable(arg: Arg) -> Arg {

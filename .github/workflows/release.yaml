@@ -1,5 +1,5 @@
 # A tag such as v0.1.0 publishes the image as ghcr.io/OWNER/REPOSITORY and the chart as
-# oci://ghcr.io/OWNER/charts/fleetwright.
+# oci://ghcr.io/OWNER/charts/fleetwright, and attaches the binary, which is also kubectl's plugin.
 name: Release
 
 on:
@@ -68,6 +68,22 @@ jobs:
             --label "org.opencontainers.image.revision=$GITHUB_SHA" \
             --label "org.opencontainers.image.version=$VERSION" .
           docker run --rm --read-only --network none "$TAG" --version
+      - name: Pack the image's binary, also as kubectl's plugin
+        env:
+          ARCH: ${{ matrix.arch }}
+        run: |
+          mkdir archive dist
+          docker cp "$(docker create "$TAG"):/usr/local/bin/fleetwright" archive/
+          ln -s fleetwright archive/kubectl-fleetwright
+          cp LICENSE archive/
+          archive/kubectl-fleetwright --help | grep -F "Usage: kubectl fleetwright"
+          tar -czf "dist/fleetwright-$VERSION-linux-$ARCH.tar.gz" --owner=0 --group=0 \
+            -C archive fleetwright kubectl-fleetwright LICENSE
+      - uses: actions/upload-artifact@v4
+        with:
+          name: binary-${{ matrix.arch }}
+          path: dist/*.tar.gz
+          if-no-files-found: error
       - name: Push
         env:
           TOKEN: ${{ github.token }}
@@ -90,6 +106,11 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: binary-*
+          path: dist
+          merge-multiple: true
       - name: Install Helm
         run: scripts/tools >>"$GITHUB_PATH"
       - name: Package the chart with the published image, and the CRDs
@@ -98,6 +119,7 @@ jobs:
           helm package charts/fleetwright --version "$VERSION" --app-version "$VERSION" --destination dist
           helm template fleetwright "dist/fleetwright-$VERSION.tgz" | grep -F "image: \"$IMAGE:$VERSION\""
           tar -czf "dist/fleetwright-crds-$VERSION.tar.gz" crds
+          (cd dist && sha256sum -- fleetwright-* >SHA256SUMS)
       - name: Publish
         env:
           GH_TOKEN: ${{ github.token }}

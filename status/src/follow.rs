@@ -20,7 +20,7 @@ use tokio::{sync::Notify, time};
 use crate::{
     item::Item,
     judge::judge,
-    output::Output,
+    output::{Output, is_abandoned},
     report::Report,
     source::{Listing, Listings, Outcome, Scope, Source, is_about_the_connection},
 };
@@ -68,7 +68,7 @@ impl Feed {
     }
 }
 
-/// Ends only when the output fails.
+/// Ends only when the output fails, or has no reader.
 pub(crate) async fn follow(
     hub: &Cluster,
     scope: &Scope,
@@ -78,7 +78,7 @@ pub(crate) async fn follow(
     let (mut feeds, mut listings) = (BTreeMap::<Source, Feed>::new(), Listings::default());
     let (changed, mut outage) = (Arc::new(Notify::new()), None);
     output.announce(&scope.server)?;
-    loop {
+    while !is_abandoned() {
         for (source, feed) in &feeds {
             feed.refresh(listings.0.entry(source.clone()).or_default());
         }
@@ -103,4 +103,5 @@ pub(crate) async fn follow(
         }
         time::sleep(GATHERING).await;
     }
+    Ok(())
 }

@@ -6,8 +6,11 @@ use std::{
 };
 
 use jiff::Timestamp;
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    termios::tcgetwinsize,
+};
 use serde::Serialize;
-use terminal_size::{Height, Width, terminal_size_of};
 
 use crate::{
     report::Report,
@@ -70,13 +73,10 @@ impl Output {
     }
 
     fn room(&self) -> Room {
-        let size = terminal_size_of(io::stdout());
+        let size = tcgetwinsize(io::stdout()).ok().filter(|size| size.ws_row > 0 && size.ws_col > 0);
         // The last line is the prompt's, or the cursor's.
-        let height = size.map_or(USUAL_HEIGHT, |(_, Height(rows))| usize::from(rows).saturating_sub(1));
-        Room {
-            width: size.map(|(Width(columns), _)| columns.into()),
-            height: (!self.shows_all).then_some(height),
-        }
+        let height = size.map_or(USUAL_HEIGHT, |size| usize::from(size.ws_row - 1).max(1));
+        Room { width: size.map(|size| size.ws_col.into()), height: (!self.shows_all).then_some(height) }
     }
 
     fn frame(&self, lines: &[Line], now: Timestamp) -> String {
@@ -89,6 +89,14 @@ impl Output {
             lines.iter().map(|line| format!("{each}{}\n", line.paint(self.has_colour))).collect();
         format!("{before}{body}{after}")
     }
+}
+
+/// Whether the pipe or terminal is closed. On a quiet hub, no write would find that out.
+pub(crate) fn is_abandoned() -> bool {
+    let stdout = io::stdout();
+    let mut polled = [PollFd::new(&stdout, PollFlags::OUT)];
+    poll(&mut polled, Some(&Timespec::default())).is_ok()
+        && polled[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
 }
 
 fn write(text: &str) -> io::Result<()> {

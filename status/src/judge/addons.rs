@@ -64,6 +64,9 @@ fn rollout(Placed { namespace, name, conditions }: &Placed) -> Rollout {
             (Some(it), _) if it.reason == COMPLETED => Health::fine(),
             (Some(it), _) if it.status == "False" => it.means(Failing),
             (_, Some([0, ..])) => Healthy.because("NoClusters", "it selects no cluster"),
+            (_, Some([_, _, 0, ..])) => {
+                Healthy.because("NoClusters", "its clusters fall to a later placement")
+            }
             (_, Some([_, configured, members, 0, 0])) => {
                 Progressing.because("RollingOut", format!("{configured} of {members} clusters admitted"))
             }

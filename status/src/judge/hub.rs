@@ -73,10 +73,10 @@ pub(super) fn control_plane(subject: &Subject<'_>) -> Judgement {
                 .map(|_| Paused.because("Paused", format!("it has the annotation {PAUSED}")))
         })
         .or_else(|| conditions.any(&["CertificatesAvailable"], "False", Failing))
+        .or_else(|| hindered("ScalingUp", Failing))
         .or_else(|| conditions.any(&["Initialized"], "False", Progressing))
         .or_else(|| conditions.any(&["Available"], "False", Failing))
         .or_else(|| conditions.any(&["Remediating"], "True", Failing))
-        .or_else(|| hindered("ScalingUp", Failing))
         // A server that is joining or leaving is unhealthy for a while.
         .or_else(|| conditions.any(&["RollingOut", "ScalingUp", "ScalingDown"], "True", Progressing))
         .or_else(|| conditions.any(&HEALTH, "False", Failing))

@@ -73,7 +73,7 @@ fn tenure(key: &Key, lease: Option<&Item>, now: Timestamp) -> (Health, Option<St
     let health = match expires {
         _ if holder.is_empty() => return (failing("NoLeader", "has no holder"), None),
         Some(expires) if *expires >= now => Health::fine(),
-        Some(expires) => failing("LeaseExpired", &format!("expired at {expires:.0}")),
+        Some(expires) => failing("LeaseExpired", &format!("expired at {expires:.0} by the local clock")),
         None => failing("LeaseExpired", "was never renewed"),
     };
     (health, Some(holder.clone()))

@@ -13,14 +13,20 @@ use crate::{
     source::{Kind, Listings, Outcome, Scope, is_about_the_connection},
 };
 
-/// The reasons of items that only repeat what is said elsewhere.
-pub(crate) const ECHOES: [&str; 2] = [addons::INSTALLS_UNHEALTHY, leaders::NOT_READ];
+/// Whether the item only repeats what is said elsewhere.
+pub(crate) fn is_echo(item: &Item) -> bool {
+    match item.details {
+        Details::Addon { .. } => item.health.reason == addons::INSTALLS_UNHEALTHY,
+        Details::Leader { .. } => item.health.reason == leaders::NOT_READ,
+        _ => false,
+    }
+}
 
 #[derive(Debug, PartialEq, Serialize)]
 pub(crate) struct Report {
     pub(crate) server: String,
     pub(crate) namespace: Option<String>,
-    /// The worst of all items.
+    /// The worst of all items, and at best unknown if some could not be read.
     pub(crate) state: State,
     pub(crate) complete: bool,
     /// Why nothing at all can be read.
@@ -90,12 +96,14 @@ impl Report {
                 sections.insert(topic, Section::new(items, errors));
             }
         }
+        let complete = outcomes().all(|outcome| outcome.error().is_none());
+        let at_best = if complete { State::Healthy } else { State::Unknown };
         let worst = sections.values().filter_map(|section| section.items.first());
         Self {
             server: scope.server.clone(),
             namespace: scope.namespace.clone(),
-            state: worst.map(|item| item.health.state).min().unwrap_or(State::Healthy),
-            complete: outcomes().all(|outcome| outcome.error().is_none()),
+            state: worst.map(|item| item.health.state).fold(at_best, State::min),
+            complete,
             outage,
             sections,
         }
@@ -103,7 +111,7 @@ impl Report {
 
     pub(crate) fn exit_code(&self) -> u8 {
         let mut items = self.sections.values().flat_map(|section| &section.items);
-        if items.any(|it| it.health.state.needs_attention() && it.health.reason != leaders::NOT_READ) {
+        if items.any(|it| it.health.state.needs_attention() && !is_echo(it)) {
             3
         } else if self.complete {
             0

@@ -9,11 +9,11 @@ use super::{
 };
 use crate::{
     item::{Item, State},
-    report::{ECHOES, Report, Topic},
+    report::{Report, Topic, is_echo},
 };
 
-/// From this many on, items that fail alike are told as one.
-const CROWD: usize = 3;
+/// From this many on, items that fail for one reason are told as one, even if their messages differ.
+const CROWD: usize = 4;
 const INDENT: usize = 4;
 
 pub(super) struct Problem<'a> {
@@ -34,14 +34,15 @@ pub(super) fn problems(report: &Report, are_grouped: bool) -> Vec<Problem<'_>> {
             problems.push(Problem { title, message: &error.message, count: 1 });
         }
         for item in section.items.iter().take_while(|item| item.health.state.needs_attention()) {
-            if !ECHOES.contains(&&*item.health.reason) {
+            if !is_echo(item) {
                 let addon = (*topic == Topic::Installs).then_some(&item.name);
                 alike.entry((item.health.state, *topic, addon, &item.health.reason)).or_default().push(item);
             }
         }
     }
     for ((_, topic, ..), items) in alike {
-        let size = if are_grouped && items.len() >= CROWD { items.len() } else { 1 };
+        let is_repetition = items.len() > 2 && items.iter().all(|it| it.health == items[0].health);
+        let size = if are_grouped && (is_repetition || items.len() >= CROWD) { items.len() } else { 1 };
         problems.extend(items.chunks(size).map(|group| problem(topic, group[0], group.len())));
     }
     problems

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     item::{Details, Health, Installs, Item, State},
-    report::ECHOES,
+    report::is_echo,
 };
 
 /// Its name, three columns of details, and a note.
@@ -52,7 +52,7 @@ fn note(item: &Item) -> Line {
     let Health { state, reason, message } = &item.health;
     if let Details::Addon { installs, .. } = &item.details
         && installs.healthy < installs.total
-        && (*state == State::Progressing || ECHOES.contains(&&**reason))
+        && (*state == State::Progressing || is_echo(item))
     {
         let parts = segments(installs).into_iter().skip(1).filter(|(count, ..)| *count > 0);
         return Line::list(

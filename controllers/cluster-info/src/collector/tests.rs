@@ -71,7 +71,8 @@ fn the_first_sign_of_a_cloud_decides_and_an_unread_fact_before_it_decides_nothin
         ("v1", "no-discovery provider=gce://x", "unread"),
         ("v1", "no-nodes", "unread"),
     ] {
-        let found = vendors(&facts(version, signs)).map(|it| format!("{} {}", it.kube_vendor(), it.cloud_vendor()));
+        let found =
+            vendors(&facts(version, signs)).map(|it| format!("{} {}", it.kube_vendor(), it.cloud_vendor()));
         assert_eq!(found.as_deref().unwrap_or("unread"), expected, "{version} {signs}");
     }
 }
