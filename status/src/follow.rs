@@ -33,7 +33,8 @@ const TICK: Duration = Duration::from_secs(1);
 struct Feed {
     cache: Cache<Item>,
     has_news: Arc<AtomicBool>,
-    started: Instant,
+    /// When it began, or last brought something.
+    heard: Instant,
 }
 
 impl Feed {
@@ -49,10 +50,10 @@ impl Feed {
                 changed.notify_one();
             },
         );
-        Self { cache, has_news, started: Instant::now() }
+        Self { cache, has_news, heard: Instant::now() }
     }
 
-    fn refresh(&self, listing: &mut Listing) {
+    fn refresh(&mut self, listing: &mut Listing) {
         match (self.cache.progress().now(""), &listing.outcome) {
             (None, _) => {}
             // An outage installs no CRD.
@@ -62,6 +63,7 @@ impl Feed {
         if matches!(listing.outcome, Outcome::Absent) {
             listing.items.clear();
         } else if self.has_news.swap(false, Ordering::Relaxed) {
+            self.heard = Instant::now();
             listing.items.clear();
             self.cache.for_each("", |_, item| listing.items.push(item.clone()));
         }
@@ -79,7 +81,7 @@ pub(crate) async fn follow(
     let (changed, mut outage) = (Arc::new(Notify::new()), None);
     output.announce(&scope.server)?;
     while !is_abandoned() {
-        for (source, feed) in &feeds {
+        for (source, feed) in &mut feeds {
             feed.refresh(listings.0.entry(source.clone()).or_default());
         }
         let sources = scope.sources(&listings);
@@ -90,7 +92,7 @@ pub(crate) async fn follow(
             let feed =
                 feeds.entry(source.clone()).or_insert_with(|| Feed::start(hub, &source, changed.clone()));
             let is_pending = matches!(listings.0.entry(source).or_default().outcome, Outcome::Pending);
-            is_starting |= is_pending && feed.started.elapsed() < patience;
+            is_starting |= is_pending && feed.heard.elapsed() < patience;
         }
         if !is_starting {
             let now = Timestamp::now();

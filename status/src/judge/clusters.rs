@@ -27,7 +27,7 @@ pub(super) fn cluster(subject: &Subject<'_>) -> Judgement {
     let ((spec, status), conditions) = (subject.parts::<Spec, Status>()?, &subject.conditions);
     let health = (!spec.hub_accepts_client)
         .then(|| Paused.because("NotAccepted", "spec.hubAcceptsClient is false"))
-        .or_else(|| conditions.any(&[AVAILABLE, "HubAcceptedManagedCluster"], "False", Failing))
+        .or_else(|| conditions.any(&["Imported", AVAILABLE, "HubAcceptedManagedCluster"], "False", Failing))
         .or_else(|| conditions.any(&[AVAILABLE], "Unknown", Unknown))
         .or_else(|| conditions.confirm(AVAILABLE));
     Ok((

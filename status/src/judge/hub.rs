@@ -77,6 +77,10 @@ pub(super) fn control_plane(subject: &Subject<'_>) -> Judgement {
         .or_else(|| conditions.any(&["Initialized"], "False", Progressing))
         .or_else(|| conditions.any(&["Available"], "False", Failing))
         .or_else(|| conditions.any(&["Remediating"], "True", Failing))
+        .or_else(|| {
+            let unreached = conditions.get(HEALTH[0]).filter(|it| it.reason == "InspectionFailed");
+            unreached.map(|it| it.means(Unknown))
+        })
         // A server that is joining or leaving is unhealthy for a while.
         .or_else(|| conditions.any(&["RollingOut", "ScalingUp", "ScalingDown"], "True", Progressing))
         .or_else(|| conditions.any(&HEALTH, "False", Failing))

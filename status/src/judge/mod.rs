@@ -103,7 +103,8 @@ impl Subject<'_> {
         let refused = self.conditions.0.iter().find(|it| {
             it.status == "False" && ["DeletionFailed", "OldComponentsDeletionError"].contains(&&*it.reason)
         });
-        let message = match (self.conditions.when("Deleting", "True"), &self.metadata.finalizers[..]) {
+        let progress = ["Deleting", "Detaching"].iter().find_map(|kind| self.conditions.when(kind, "True"));
+        let message = match (progress, &self.metadata.finalizers[..]) {
             (Some(it), _) if !it.message.is_empty() => format!("since {since}: {}", it.message),
             (_, []) => format!("since {since}"),
             (_, finalizers) => format!("since {since}, held by {}", finalizers.join(", ")),

@@ -49,6 +49,7 @@ fn a_control_plane_may_have_an_unhealthy_server_only_while_it_changes() {
             ("Initialized=False; ScalingUp=False/NotScalingUp: no template", Failing, "NotScalingUp"),
             ("Available=True; Remediating=True; ScalingUp=True", Failing, "Remediating"),
             ("Available=True; EtcdClusterHealthy=Unknown/HealthUnknown", Unknown, "HealthUnknown"),
+            ("EtcdClusterHealthy=Unknown/InspectionFailed; RollingOut=True", Unknown, "InspectionFailed"),
             ("Available=False; Paused=True", Paused, "Paused"),
         ],
     );
@@ -61,6 +62,7 @@ fn a_cluster_is_as_healthy_as_it_is_available() {
         &[
             ("ManagedClusterConditionAvailable=True", Healthy, ""),
             ("ManagedClusterConditionAvailable=False/Down", Failing, "Down"),
+            ("ManagedClusterConditionAvailable=True; Imported=False/NoToken", Failing, "NoToken"),
             ("ManagedClusterConditionAvailable=Unknown/Silent", Unknown, "Silent"),
         ],
     );

@@ -87,7 +87,7 @@ fn a_rollout_is_followed_from_a_failing_canary_to_its_end() {
     answer("lima", Report::Refused);
     until_installs("failing/InstallsUnhealthy", [0, 1, 0, 2]);
     let work = watch.until_verdict("works", "addon-greeter-deploy-0", "failing/AppliedManifestWorkFailed");
-    assert_mentions(work["message"].as_str().unwrap(), &["Namespace greeter: "]);
+    assert_mentions(work["message"].as_str().unwrap(), &["greeter: reported by a stand-in"]);
 
     answer("lima", Report::Healthy);
     until_installs("progressing/RollingOut", [1, 0, 2, 0]);
@@ -103,9 +103,12 @@ fn a_bundle_shows_its_controllers_reason() {
     apply(&turn, "examples/managed-resource/hello.yaml");
     watch.until_verdict("bundles", "hello", "failing/DeploymentUnhealthy");
     make_available(&turn, "default", "hello");
-    assert_eq!(watch.until_verdict("bundles", "hello", "healthy/")["details"]["objects"], 4);
+    watch.until_verdict("bundles", "hello", "progressing/DeploymentProgressing");
 
-    turn.live(&cluster_object("v1", "Secret", "hello")).edit(json!({"stringData": {"service.yaml": "{"}}));
+    let secret = turn.live(&cluster_object("v1", "Secret", "hello"));
+    secret.edit(json!({"data": {"workload.yaml": null}}));
+    assert_eq!(watch.until_verdict("bundles", "hello", "healthy/")["details"]["objects"], 2);
+    secret.edit(json!({"stringData": {"service.yaml": "{"}}));
     let broken = watch.until_verdict("bundles", "hello", "failing/DecodingFailed");
     assert_mentions(broken["message"].as_str().unwrap(), &["service.yaml"]);
 }

@@ -81,7 +81,7 @@ impl Running {
     pub fn until(&self, what: &str, check: impl Fn(&Value) -> bool) -> Value {
         eventually(what, || match self.documents().pop().unwrap_or_default() {
             latest if check(&latest) => Ok(latest),
-            latest => Err(latest),
+            latest => Err(latest.to_string()),
         })
     }
 
