@@ -10,3 +10,4 @@ mod chart;
 #[allow(dead_code, unused_imports)]
 mod harness;
 mod monitoring;
+mod status;
