@@ -212,6 +212,14 @@ controllers:
   work:
     # Unless `enabled` is set, it follows `standalone`.
     concurrency: 20
+    # Where add-ons reach the hub's API server. Empty: as ConfigMap kube-public/cluster-info says.
+    hubUrl: ""
+    # A Secret in the release's namespace with the CA that they trust there.
+    hubCaFile:
+      secretName: ""
+      key: ca.crt
+    tokenValidity: 720h
+    leaseGrace: 5m
 
 # Namespaces whose objects the controllers serve. Empty: all. A list renders Roles instead of ClusterRoles,
 # except for `addon`, `capi-provider`'s `targetRules`, and `cluster-info`'s access to ManagedClusters,

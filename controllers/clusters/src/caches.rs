@@ -10,14 +10,13 @@ use fleetwright_runtime::{
     metrics::ObjectCounts,
     remote::Kubeconfigs,
     runner::{Priority, Queue},
-    watch::{Cache, Cause, Progress, Source, Update},
+    watch::{Cache, Cause, Optional, Progress, Served, Source, Update},
 };
 use parking_lot::Mutex;
 
 use crate::{
     names::{self, *},
     objects::{Addon, Candidate, Credential, Lease, Metadata, Packed, Space},
-    optional::{Optional, Served},
 };
 
 /// The finalizers of each ManifestWork.

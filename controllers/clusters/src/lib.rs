@@ -19,7 +19,6 @@ mod job;
 mod names;
 mod objects;
 mod observer;
-mod optional;
 mod pass;
 mod plan;
 

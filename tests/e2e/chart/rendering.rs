@@ -112,7 +112,11 @@ fn every_flag_of_run_is_a_value() {
         ),
         (top("controllers.cluster-import.concurrency"), json!(5), "--cluster-import-concurrency=5"),
         (top("controllers.cluster-import.tokenValidity"), json!("2h"), "--cluster-import-token-validity=2h"),
-        (top("controllers.cluster-import.unavailableAfter"), json!("9s"), "--cluster-import-unavailable-after=9s"),
+        (
+            top("controllers.cluster-import.unavailableAfter"),
+            json!("9s"),
+            "--cluster-import-unavailable-after=9s",
+        ),
         (top("controllers.cluster-import.detachTimeout"), json!("7m"), "--cluster-import-detach-timeout=7m"),
         (addon("concurrency"), json!(7), "--addon-concurrency=7"),
         (addon("uninstallGracePeriod"), json!("0s"), "--addon-uninstall-grace-period=0s"),
@@ -165,6 +169,14 @@ fn every_flag_of_run_is_a_value() {
         (top("controllers.token-requestor.class"), json!("shoot"), "--token-requestor-class=shoot"),
         (top("controllers.token-invalidator.concurrency"), json!(3), "--token-invalidator-concurrency=3"),
         (top("controllers.work.concurrency"), json!(5), "--work-concurrency=5"),
+        (top("controllers.work.hubUrl"), json!("https://hub:6443"), "--work-hub-url=https://hub:6443"),
+        (
+            top("controllers.work.hubCaFile.secretName"),
+            json!("ca"),
+            "--work-hub-ca-file=/etc/fleetwright/work-hub-ca-file/ca.crt",
+        ),
+        (top("controllers.work.tokenValidity"), json!("9h"), "--work-token-validity=9h"),
+        (top("controllers.work.leaseGrace"), json!("2m"), "--work-lease-grace=2m"),
         (policies("concurrency"), json!(11), "--network-policy-concurrency=11"),
         (
             policies("namespaceSelectors"),

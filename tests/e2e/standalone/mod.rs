@@ -1,13 +1,10 @@
 //! A hub that runs no Open Cluster Management, and clusters that run no agent.
 
+mod chart;
 mod fleet;
-#[allow(dead_code, unused_imports)]
 mod harness;
 mod import;
-mod placement;
-mod work;
-mod chart;
-#[allow(dead_code, unused_imports)]
-mod harness;
 mod monitoring;
+mod placement;
 mod status;
+mod work;

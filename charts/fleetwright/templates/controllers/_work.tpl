@@ -9,6 +9,18 @@ roles:
       - apiGroups: [""]
         resources: [namespaces]
         verbs: [get]
+      - apiGroups: [""]
+        resources: [events]
+        verbs: [create, patch]
+  {{- if not .Values.controllers.work.hubUrl }}
+  - suffix: hub-address
+    namespaces: [kube-public]
+    rules:
+      - apiGroups: [""]
+        resources: [configmaps]
+        resourceNames: [cluster-info]
+        verbs: [list, watch]
+  {{- end }}
   - namespaces: {{ toJson .Values.watchNamespaces }}
     rules:
       # Deleted only for ttlSecondsAfterFinished.
@@ -22,7 +34,17 @@ roles:
         resources: [secrets]
         resourceNames: [fleetwright-kubeconfig]
         verbs: [get, list, watch]
+      - apiGroups: [addon.open-cluster-management.io]
+        resources: [managedclusteraddons]
+        verbs: [get, list, watch]
+      - apiGroups: [addon.open-cluster-management.io]
+        resources: [managedclusteraddons/status]
+        verbs: [patch]
+      # For add-ons' hub kubeconfigs. Only accounts that the addon controller has made are asked for.
       - apiGroups: [""]
-        resources: [events]
-        verbs: [create, patch]
+        resources: [serviceaccounts/token]
+        verbs: [create]
+      - apiGroups: [""]
+        resources: [serviceaccounts]
+        verbs: [get]
 {{- end }}

@@ -3,12 +3,13 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use fleetwright_apply::json::{annotation, text};
+use fleetwright_apply::json::annotation;
 use fleetwright_runtime::{
     FIELD_MANAGER, Key,
     client::{ApiError, Resource},
     controller::Hub,
     remote::{Kubeconfigs, MANAGED_CLUSTER_SECRET, Visit},
+    token,
 };
 use k8s_openapi::ByteString;
 use serde::Deserialize;
@@ -110,28 +111,21 @@ impl Account {
             "metadata": {"namespace": NAMESPACE, "name": name, "ownerReferences": [owner]},
             "automountServiceAccountToken": false,
         });
-        admin.rest().apply(&accounts(), &self.key(), FIELD_MANAGER, &account).await.map(drop)
+        admin.rest().apply(&token::service_accounts(), &self.key(), FIELD_MANAGER, &account).await.map(drop)
     }
 
     async fn issue(&self, issuer: &Visit, validity: Duration) -> Result<Issued, String> {
-        let (resource, key, url) = (accounts(), self.key(), issuer.server().to_owned());
-        let request = json!({
-            "apiVersion": "authentication.k8s.io/v1",
-            "kind": "TokenRequest",
-            "spec": {"expirationSeconds": validity.as_secs()},
-        });
-        let answer = self.in_time(issuer.rest().create_subresource(&resource, &key, "token", &request)).await;
-        let answer: Value = (answer.and_then(|raw| raw.parse()))
+        let (key, url) = (self.key(), issuer.server().to_owned());
+        let granted = (self.in_time(token::request(issuer.rest(), &key, validity, &[])).await)
             .map_err(|error| format!("cannot get a token for ServiceAccount {key} at {url}: {error}"))?;
-        let kubeconfig = issuer.kubeconfig_for(text(&answer["status"]["token"]));
+        let kubeconfig = issuer.kubeconfig_for(&granted.token);
         self.try_out(&kubeconfig).await.map_err(|why| {
             format!(
                 "{url} does not take the token of its ServiceAccount {key}, as happens behind a proxy with logins \
                  of its own; join such a cluster by hand: {why}"
             )
         })?;
-        let granted = answer["spec"]["expirationSeconds"].as_u64().map_or(validity, Duration::from_secs);
-        Ok(Issued { kubeconfig, url, lifetime: granted.clamp(Duration::from_mins(1), validity) })
+        Ok(Issued { kubeconfig, url, lifetime: granted.lifetime.clamp(Duration::from_mins(1), validity) })
     }
 
     async fn try_out(&self, kubeconfig: &str) -> Result<(), String> {
@@ -209,10 +203,6 @@ impl Account {
 
 fn is_rejection(error: &ApiError) -> bool {
     matches!(error.code(), Some(401 | 403))
-}
-
-fn accounts() -> Resource {
-    Resource::namespaced("v1", "ServiceAccount", "serviceaccounts")
 }
 
 fn bindings() -> Resource {

@@ -13,6 +13,7 @@ use fleetwright_runtime::{
     remote::MANAGED_CLUSTER_SECRET,
     runner::{Failure, Next, Priority},
     verdict::Verdict,
+    watch::Served,
 };
 use jiff::Timestamp;
 
@@ -24,7 +25,6 @@ use crate::{
     job::Job,
     objects::{Addon, Candidate, Credential, Managed},
     observer::{Observer, Sight},
-    optional::Served,
     plan::metadata::{self, Inputs},
 };
 

@@ -5,9 +5,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::*;
 
-pub const NOT_FOUND: State = ("Available", "Unknown", "ManagedClusterAddOnLeaseNotFound");
-const RENEWED: State = ("Available", "True", "ManagedClusterAddOnLeaseUpdated");
-const STOPPED: State = ("Available", "False", "ManagedClusterAddOnLeaseUpdateStopped");
+pub const NOT_FOUND: State = State("Available", "Unknown", "ManagedClusterAddOnLeaseNotFound");
+const RENEWED: State = State("Available", "True", "ManagedClusterAddOnLeaseUpdated");
+const STOPPED: State = State("Available", "False", "ManagedClusterAddOnLeaseUpdateStopped");
 
 fn by_lease() -> Value {
     json!({"healthCheck": {"mode": "Lease"}})
@@ -78,7 +78,7 @@ fn a_hosted_add_ons_lease_is_read_on_its_hosting_cluster() {
     let (cluster, host) = (turn.join("c", east()), turn.name("host"));
     let addon = coded_addon(&turn, &cluster, "a", by_lease());
     addon.annotate("addon.open-cluster-management.io/hosting-cluster-name", host.as_str());
-    addon.until_message(("Available", "Unknown", "ManagedClusterAddOnLeaseUnreadable"), &host);
+    addon.until_message(State("Available", "Unknown", "ManagedClusterAddOnLeaseUnreadable"), &host);
     let _host = turn.join("host", west());
     renew(west(), &addon, 0);
     addon.until_message(RENEWED, &host);

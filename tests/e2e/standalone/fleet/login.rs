@@ -6,9 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::*;
 
-const REFRESHED: State = ("TokenRefreshed", "True", "AddonTokenRefreshed");
-const PENDING: State = ("TokenRefreshed", "Unknown", "TokenPending");
-const FAILED: State = ("TokenRefreshed", "False", "TokenCreationFailed");
+const REFRESHED: State = State("TokenRefreshed", "True", "AddonTokenRefreshed");
+const PENDING: State = State("TokenRefreshed", "Unknown", "TokenPending");
+const FAILED: State = State("TokenRefreshed", "False", "TokenCreationFailed");
 const RENEW_AT: &str = "fleetwright.dev/renew-at";
 
 fn logging_in() -> Value {
@@ -141,7 +141,7 @@ fn a_custom_signer_is_reported_as_needing_a_klusterlet() {
     let cluster = turn.join("c", east());
     let signer = json!({"type": "customSigner", "customSigner": {"signerName": "example.com/agents"}});
     let addon = coded_addon(&turn, &cluster, "a", logging_in().with(json!({"registrations": [signer]})));
-    let unsupported = ("ClusterCertificateRotated", "False", "CustomSignerUnsupported");
+    let unsupported = State("ClusterCertificateRotated", "False", "CustomSignerUnsupported");
     addon.until_message(unsupported, "example.com/agents");
     set_status(&turn, &addon, json!({"registrations": null}));
     addon.until("drops the condition", |it| condition(it, unsupported).is_null());

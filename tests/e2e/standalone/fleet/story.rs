@@ -9,8 +9,8 @@ use fleetwright_testbed::fleet::{as_agent, report_ready};
 use super::*;
 use crate::support::BINARY;
 
-const RUNNING: State = ("Available", "True", "ProbeAvailable");
-const COMPLETED: State = ("Progressing", "False", "Completed");
+const RUNNING: State = State("Available", "True", "ProbeAvailable");
+const COMPLETED: State = State("Progressing", "False", "Completed");
 
 /// One that Cluster API has made.
 struct Provisioned {

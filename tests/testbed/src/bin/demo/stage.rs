@@ -33,13 +33,13 @@ impl Stage {
         cluster.kubectl().run(arguments).inspect(|text| output(text))
     }
 
-    /// Shows a subcommand and its output, and returns whether it found all well.
+    /// Shows a subcommand and its output, and returns whether it found all well. It must have read everything.
     pub fn fleetwright(&self, arguments: &[&str]) -> Result<bool> {
         prompt(&format!("fleetwright {}", arguments.join(" ")));
         let ended =
             Command::new(&self.binary).args(arguments).env("KUBECONFIG", self.hub.kubeconfig()).output()?;
         output(&String::from_utf8_lossy(&ended.stdout));
-        ensure!(matches!(ended.status.code(), Some(0 | 1)), "{}", String::from_utf8_lossy(&ended.stderr));
+        ensure!(matches!(ended.status.code(), Some(0 | 3)), "{}", String::from_utf8_lossy(&ended.stderr));
         Ok(ended.status.success())
     }
 
