@@ -84,9 +84,7 @@ impl Caches {
         let (served, counts, wake) =
             (hub.namespaces.clone(), ObjectCounts::new("ManagedCluster"), waker.by(Key::name));
         let count_and_wake = move |update: Update<'_, Packed>| {
-            let [before, after] =
-                [update.before, update.after].map(|it| it.map(|it| [(AVAILABLE, it.available)]));
-            counts.update(before.as_ref().map(|it| &it[..]), after.as_ref().map(|it| &it[..]));
+            counts.update(update.before.map(|it| &it.counted[..]), update.after.map(|it| &it.counted[..]));
             wake(update);
         };
         let namesakes = Arc::<Links>::default();

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use fleetwright_apply::json::{items, text};
-use fleetwright_runtime::{Key, client::RawObject, verdict, watch::Aside};
+use fleetwright_runtime::{Key, client::RawObject, metrics::ConditionLabels, verdict, watch::Aside};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde::{Deserialize, Serialize};
@@ -128,7 +128,7 @@ pub(crate) struct Packed {
     json: Box<str>,
     version: Aside<Box<str>>,
     /// For the metrics.
-    pub(crate) available: &'static str,
+    pub(crate) counted: [ConditionLabels; 2],
 }
 
 impl Packed {
@@ -137,7 +137,8 @@ impl Packed {
         Some(Self {
             json: serde_json::to_string(&managed).ok()?.as_str().into(),
             version: Aside(raw.version().into()),
-            available: known_status(managed.condition(AVAILABLE).map_or("", |it| &it.status)),
+            counted: [AVAILABLE, IMPORTED]
+                .map(|kind| (kind, known_status(managed.condition(kind).map_or("", |it| &it.status)))),
         })
     }
 

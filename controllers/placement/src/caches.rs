@@ -6,9 +6,8 @@ use fleetwright_runtime::{
     Key,
     client::{Query, Resource},
     controller::Hub,
-    metrics::{ConditionLabels, ObjectCounts},
+    metrics::{ConditionLabels, ObjectCounts, condition_labels},
     runner::{Failure, Priority, Queue},
-    verdict,
     watch::{Cache, Cause, Progress, Source, Update},
 };
 
@@ -100,11 +99,7 @@ fn source<'a>(hub: &'a Hub, resource: &'a Resource) -> Source<'a> {
 fn on_placement(queue: Queue) -> impl Fn(Update<'_, Placement>) + Send + Sync {
     let counts = ObjectCounts::new("Placement");
     let labels = |placement: &Placement| -> [ConditionLabels; 2] {
-        [SATISFIED, MISCONFIGURED].map(|kind| {
-            let stored = verdict::find(&placement.status.conditions, kind);
-            let is_stored = |status: &&str| stored.is_some_and(|it| it.status == *status);
-            (kind, ["True", "False"].into_iter().find(is_stored).unwrap_or("Unknown"))
-        })
+        [SATISFIED, MISCONFIGURED].map(|kind| condition_labels(&placement.status.conditions, kind))
     };
     move |Update { key, before, after, cause }| {
         let [before, after] = [before, after].map(|it| it.map(labels));

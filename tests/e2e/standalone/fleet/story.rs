@@ -77,7 +77,7 @@ fn a_labelled_cluster_runs_its_add_ons_outlasts_an_outage_and_keeps_them_when_de
     each_agent_reads_only_its_own_namespace_on_the_hub(&turn, &north, &south);
     a_cluster_that_vanishes_stalls_no_other_and_catches_up(&turn, &north, &south);
 
-    let (_, screen) = fleetwright(&turn, &["status"]);
+    let (_, screen) = fleetwright(&turn, &["status", "--all"]);
     assert_mentions(&screen, &["reporter", "2/2"]);
 
     north.cluster.label("env", "test");
