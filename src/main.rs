@@ -7,6 +7,7 @@ mod controllers;
 mod crds;
 mod logging;
 mod plan;
+mod plugin;
 mod run;
 mod withdraw;
 
@@ -25,7 +26,7 @@ use crate::cli::{Cli, Subcommand};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let matches = match cli::command().try_get_matches() {
+    let matches = match cli::command().try_get_matches_from(plugin::arguments()) {
         Ok(matches) => matches,
         Err(error) => return cli::report(&error),
     };
@@ -48,6 +49,7 @@ fn execute(matches: &ArgMatches) -> anyhow::Result<ExitCode> {
     let flags = matches.subcommand().map_or(matches, |(_, flags)| flags);
     let output = match Cli::from_arg_matches(matches)?.command {
         Subcommand::Run(arguments) => return run::run(*arguments, flags).map(|()| ExitCode::SUCCESS),
+        Subcommand::Status(arguments) => return Ok(arguments.run()?),
         Subcommand::Crds(arguments) => crds::render(&arguments)?.into_bytes(),
         Subcommand::Plan(arguments) => return Ok(plan::run(*arguments, flags)),
         Subcommand::Withdraw(withdrawal) => withdraw::run(&withdrawal)?.into_bytes(),

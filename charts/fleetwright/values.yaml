@@ -191,16 +191,35 @@ controllers:
   cluster-import:
     # Unless `enabled` is set, it follows `standalone`.
     concurrency: 20
+    # How long the token for an imported cluster lasts, from 10m. It is renewed after half of that.
+    tokenValidity: 24h
+    # How long a cluster must fail to answer before it is no longer Available.
+    unavailableAfter: 20s
+    # How long a detach that is to delete the workloads waits for a cluster that does not answer.
+    detachTimeout: 5m
 
   # Turns Placements into PlacementDecisions.
   placement:
     # Unless `enabled` is set, it follows `standalone`.
     concurrency: 20
+    # Act on CRDs that something else installed. Stop Open Cluster Management's placement controller first.
+    takeOver: false
+    # How long a Placement with numberOfClusters keeps a cluster that is unreachable or unavailable. Other
+    # Placements keep it for ever.
+    outageGracePeriod: 15m
 
   # Applies ManifestWorks to managed clusters, from the hub.
   work:
     # Unless `enabled` is set, it follows `standalone`.
     concurrency: 20
+    # Where add-ons reach the hub's API server. Empty: as ConfigMap kube-public/cluster-info says.
+    hubUrl: ""
+    # A Secret in the release's namespace with the CA that they trust there.
+    hubCaFile:
+      secretName: ""
+      key: ca.crt
+    tokenValidity: 720h
+    leaseGrace: 5m
 
 # Namespaces whose objects the controllers serve. Empty: all. A list renders Roles instead of ClusterRoles,
 # except for `addon`, `capi-provider`'s `targetRules`, and `cluster-info`'s access to ManagedClusters,
@@ -262,6 +281,26 @@ metrics:
     scrapeTimeout: ""
     relabelings: []
     metricRelabelings: []
+  # The label matchers by which the alerts and the dashboard find this release's series. Empty: what the
+  # ServiceMonitor gives them, `job="<release>-metrics", namespace="<namespace>"`.
+  selector: ""
+  # The alerts of docs/monitoring.md. Needs the Prometheus Operator's CRDs.
+  prometheusRule:
+    enabled: false
+    # On the object, for your Prometheus' ruleSelector.
+    labels: {}
+    # On every alert, for routing.
+    alertLabels: {}
+    # By name, each with any of `enabled`, `for` and `severity`: {FleetwrightRolloutStalled: {for: 6h}}
+    alerts: {}
+  # A ConfigMap for Grafana's sidecar.
+  dashboard:
+    enabled: false
+    label: grafana_dashboard
+    labelValue: "1"
+    # Empty: the release's.
+    namespace: ""
+    annotations: {}
 
 # `addon` and the RKE2 controllers need it, to convert between the versions of their APIs and to check objects.
 webhook:

@@ -183,7 +183,19 @@ impl Rest {
         manager: &str,
         object: &Value,
     ) -> Result<RawObject, ApiError> {
-        let params = PatchParams::apply(manager).force();
+        self.apply_as(resource, key, (manager, true), object, Write::Store).await
+    }
+
+    /// Sends a server-side apply that, without `force`, is refused if it would change another manager's field.
+    pub async fn apply_as(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        (manager, force): (&str, bool),
+        object: &Value,
+        write: Write,
+    ) -> Result<RawObject, ApiError> {
+        let params = PatchParams { force, dry_run: write == Write::DryRun, ..PatchParams::apply(manager) };
         self.object(requests(resource, key)?.patch(key.name(), &params, &Patch::Apply(object))?).await
     }
 
@@ -216,6 +228,13 @@ impl Rest {
             Err(error) if !error.is_not_found() => Err(error),
             _ => Ok(()),
         }
+    }
+
+    /// Asks a path whose answer is only a success or a failure, such as `/livez`.
+    pub async fn check_path(&self, path: &str) -> Result<(), ApiError> {
+        let request =
+            Request::get(path).body(Vec::new()).map_err(|error| ApiError::Invalid(error.to_string()))?;
+        self.text(request).await.map(drop)
     }
 
     /// Reads a path that is not an object, such as discovery. `None` if there is no such path.

@@ -71,7 +71,7 @@ pub async fn plan(
 
 /// Notes a controller that has not started, or cannot read all that it needs.
 fn account_for(controller: &Planned, status: &Status, installed: &InstalledCrds, plan: &mut Plan) {
-    let Some(what) = status.awaited() else { return };
+    let Some(what) = status.waits_for() else { return };
     let Definition { name, crds, uses, .. } = controller.definition;
     let own: Vec<String> = crds().into_iter().filter_map(|crd| crd.metadata.name).collect();
     let lacks = |crd: &str| installed.get(crd).is_none();

@@ -97,6 +97,7 @@ fn every_flag_of_run_is_a_value() {
             "--high-availability-config-default-unreachable-toleration-seconds=9",
         ),
         (top("controllers.placement.concurrency"), json!(5), "--placement-concurrency=5"),
+        (top("controllers.placement.outageGracePeriod"), json!("3m"), "--placement-outage-grace-period=3m"),
         (system("optIn"), json!(true), "--system-components-config-opt-in=true"),
         (system("nodeSelector"), json!({"a": "b"}), r#"--system-components-config-node-selector={"a":"b"}"#),
         (
@@ -110,6 +111,13 @@ fn every_flag_of_run_is_a_value() {
             r#"--system-components-config-pod-tolerations=[{"key":"e"}]"#,
         ),
         (top("controllers.cluster-import.concurrency"), json!(5), "--cluster-import-concurrency=5"),
+        (top("controllers.cluster-import.tokenValidity"), json!("2h"), "--cluster-import-token-validity=2h"),
+        (
+            top("controllers.cluster-import.unavailableAfter"),
+            json!("9s"),
+            "--cluster-import-unavailable-after=9s",
+        ),
+        (top("controllers.cluster-import.detachTimeout"), json!("7m"), "--cluster-import-detach-timeout=7m"),
         (addon("concurrency"), json!(7), "--addon-concurrency=7"),
         (addon("uninstallGracePeriod"), json!("0s"), "--addon-uninstall-grace-period=0s"),
         (addon("requireAvailable"), json!(true), "--addon-require-available=true"),
@@ -161,6 +169,14 @@ fn every_flag_of_run_is_a_value() {
         (top("controllers.token-requestor.class"), json!("shoot"), "--token-requestor-class=shoot"),
         (top("controllers.token-invalidator.concurrency"), json!(3), "--token-invalidator-concurrency=3"),
         (top("controllers.work.concurrency"), json!(5), "--work-concurrency=5"),
+        (top("controllers.work.hubUrl"), json!("https://hub:6443"), "--work-hub-url=https://hub:6443"),
+        (
+            top("controllers.work.hubCaFile.secretName"),
+            json!("ca"),
+            "--work-hub-ca-file=/etc/fleetwright/work-hub-ca-file/ca.crt",
+        ),
+        (top("controllers.work.tokenValidity"), json!("9h"), "--work-token-validity=9h"),
+        (top("controllers.work.leaseGrace"), json!("2m"), "--work-lease-grace=2m"),
         (policies("concurrency"), json!(11), "--network-policy-concurrency=11"),
         (
             policies("namespaceSelectors"),
@@ -211,7 +227,8 @@ fn each_controller_brings_the_crds_that_the_binary_prints_for_it() {
         let manifest = Manifest::try_render("fleetwright", "fleetwright-system", &values).unwrap();
         // Helm writes whole numbers without a fraction.
         let printed = fleetwright(&["crds", "--controllers", name]);
-        let printed = printed.replace(": 0.0\n", ": 0\n").replace(": 1.0\n", ": 1\n");
+        let whole = |line| str::strip_suffix(line, ".0").filter(|it| it.contains("imum: ")).unwrap_or(line);
+        let printed = Vec::from_iter(printed.lines().map(whole)).join("\n");
         let mut printed = parse_yaml(&printed).unwrap();
         for crd in &mut printed {
             crd["metadata"]["annotations"]["helm.sh/resource-policy"] = json!("keep");

@@ -2,6 +2,7 @@
 
 mod bundles;
 mod families;
+mod fleet;
 mod incomplete;
 
 use std::collections::BTreeSet;

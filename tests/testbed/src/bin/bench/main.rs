@@ -10,6 +10,8 @@ mod cluster_info;
 mod control_planes;
 mod feed;
 mod meter;
+mod onboarding;
+mod placement;
 mod policies;
 mod procfs;
 mod providers;
@@ -46,6 +48,10 @@ struct Arguments {
     addons: addons::Settings,
     #[command(flatten, next_help_heading = "Cluster-info workload")]
     cluster_info: cluster_info::Settings,
+    #[command(flatten, next_help_heading = "Onboarding workload")]
+    onboarding: onboarding::Settings,
+    #[command(flatten, next_help_heading = "Placement workload")]
+    placement: placement::Settings,
     #[command(flatten, next_help_heading = "Provider workload")]
     providers: providers::Settings,
     #[command(flatten, next_help_heading = "Control-plane workload")]
@@ -64,6 +70,10 @@ enum Workload {
     Addons,
     /// ManagedClusters, some of them collected from the hub; there is no upstream side
     ClusterInfo,
+    /// From a label on a Cluster until its add-on runs; there is no upstream side
+    Onboarding,
+    /// Placements over a large fleet; there is no upstream side
+    Placement,
     /// Cluster API providers; there is no upstream side
     Providers,
     /// RKE2 control planes of three simulated Machines; there is no upstream side
@@ -127,6 +137,8 @@ fn run(arguments: &Arguments) -> Result<()> {
         Workload::Bundles => bundles::run(&arguments.common, &arguments.bundles, &mut report),
         Workload::Addons => addons::run(&arguments.common, &arguments.addons, &mut report),
         Workload::ClusterInfo => cluster_info::run(&arguments.common, &arguments.cluster_info, &mut report),
+        Workload::Onboarding => onboarding::run(&arguments.common, &arguments.onboarding, &mut report),
+        Workload::Placement => placement::run(&arguments.common, &arguments.placement, &mut report),
         Workload::Providers => providers::run(&arguments.common, &arguments.providers, &mut report),
         Workload::Admission => admission::run(&arguments.common, &arguments.admission, &mut report),
         Workload::ControlPlanes => {
