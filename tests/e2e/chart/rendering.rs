@@ -212,7 +212,9 @@ fn each_controller_brings_the_crds_that_the_binary_prints_for_it() {
         let manifest = Manifest::try_render("fleetwright", "fleetwright-system", &values).unwrap();
         // Helm writes whole numbers without a fraction.
         let printed = fleetwright(&["crds", "--controllers", name]);
-        let printed = printed.replace(": 0.0\n", ": 0\n").replace(": 1.0\n", ": 1\n");
+        let printed = ["0", "1", "10", "-10"]
+            .iter()
+            .fold(printed, |text, number| text.replace(&format!(": {number}.0\n"), &format!(": {number}\n")));
         let mut printed = parse_yaml(&printed).unwrap();
         for crd in &mut printed {
             crd["metadata"]["annotations"]["helm.sh/resource-policy"] = json!("keep");
