@@ -15,6 +15,9 @@ use tracing::Instrument;
 
 use crate::{Key, client::ApiError, leader::Role, text::one_line};
 
+/// Bounds the passes that run at once when every answer is slow.
+const LOANS_PER_WORKER: usize = 10;
+
 /// When to look at an object again.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Next {
@@ -98,12 +101,15 @@ impl Runner {
     }
 
     async fn work<R: Reconciler>(&self, reconciler: &Arc<R>, passes: &mut JoinSet<()>) {
+        let mut lent = self.queue.0.lent.subscribe();
         loop {
+            let borrowed = (*lent.borrow_and_update()).min(self.concurrency.saturating_mul(LOANS_PER_WORKER));
             tokio::select! {
                 biased;
                 () = self.stop.cancelled() => break,
                 Some(_) = passes.join_next() => {}
-                key = self.queue.next(), if passes.len() < self.concurrency => {
+                Ok(()) = lent.changed() => {}
+                key = self.queue.next(), if passes.len() < self.concurrency + borrowed => {
                     let controller = self.queue.0.stats.controller;
                     // At the level of errors, so that no log level separates a failure from its object.
                     let span = tracing::error_span!("reconcile", controller, object = %key);

@@ -9,7 +9,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::{sync::Notify, time::Instant};
+use tokio::{
+    sync::{Notify, watch},
+    time::Instant,
+};
 
 use super::stats::Stats;
 use crate::{Key, watch::Cause};
@@ -18,6 +21,8 @@ const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(120);
 /// Of this many turns the backlog gets one, so that a stream of changes cannot starve it.
 const BACKLOG_SHARE: u32 = 10;
+/// A pass that waits this long lends its worker.
+const SLOW: Duration = Duration::from_millis(500);
 
 /// Who goes first.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -42,6 +47,8 @@ pub(super) struct Shared {
     pub(super) stats: Stats,
     state: Mutex<State>,
     changed: Notify,
+    /// How many running passes have lent their worker.
+    pub(super) lent: watch::Sender<usize>,
 }
 
 #[derive(Default)]
@@ -61,6 +68,15 @@ struct Running {
     again: Option<Priority>,
 }
 
+/// Ends when it is dropped, since a pass may be cancelled.
+struct Loan<'a>(&'a watch::Sender<usize>);
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        self.0.send_modify(|lent| *lent -= 1);
+    }
+}
+
 impl Queue {
     /// `controller` labels its metrics and spans.
     pub fn new(controller: &'static str) -> Self {
@@ -68,6 +84,7 @@ impl Queue {
             stats: Stats::new(controller),
             state: Mutex::default(),
             changed: Notify::new(),
+            lent: watch::Sender::new(0),
         });
         super::stats::track(&shared);
         Self(shared)
@@ -94,6 +111,18 @@ impl Queue {
             state.timers.insert((at, key.clone()));
             self.0.changed.notify_one();
         }
+    }
+
+    /// Runs a part of a pass that waits for a remote cluster. If that is slow, the pass lends its worker to
+    /// another until the answer comes.
+    pub async fn lend_while<T>(&self, waiting: impl Future<Output = T>) -> T {
+        let mut waiting = std::pin::pin!(waiting);
+        if let Ok(done) = tokio::time::timeout(SLOW, &mut waiting).await {
+            return done;
+        }
+        self.0.lent.send_modify(|lent| *lent += 1);
+        let _loan = Loan(&self.0.lent);
+        waiting.await
     }
 
     /// Waits for work. Only one caller may wait at a time.
