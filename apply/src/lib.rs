@@ -22,7 +22,7 @@ pub mod merge;
 pub mod order;
 mod ownership;
 pub mod quantity;
-mod refusal;
+pub mod refusal;
 pub mod selector;
 pub mod target;
 

@@ -5,7 +5,8 @@ use kube::core::{Status, response::StatusCause};
 
 const MOST_CAUSES: usize = 5;
 
-pub(crate) fn describe(is_secret: bool, error: &ApiError) -> String {
+/// Quotes no value if the request was about a Secret.
+pub fn describe(is_secret: bool, error: &ApiError) -> String {
     let Some(status) = error.status() else { return error.to_string() };
     let causes = status.details.as_ref().map_or(&[][..], |details| &details.causes);
     let has_fields = status.code == 422 && causes.iter().any(|cause| !cause.field.is_empty());

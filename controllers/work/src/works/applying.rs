@@ -16,7 +16,7 @@ use super::{
     delivery::Wanted,
     ignored::Ignored,
     memory::{LABEL, OWNER, Site, slot},
-    pass::{Halt, Pass, namespaces},
+    pass::{Halt, Pass, describe, namespaces},
     sharing::Peer,
     spec::{Strategy, field_manager},
     status::{self, APPLIED, COMPLETE},
@@ -128,6 +128,7 @@ impl Pass<'_> {
             && let Err(error) = site.try_ask(&title, disown_klusterlet(site, wanted)).await?
         {
             context.is_taken_over = false;
+            let error = describe(&wanted.resource, &error);
             return Ok(Err(Obstacle::Failed(format!("cannot take it over from the klusterlet: {error}"))));
         }
         if wanted.settings.conditions.iter().any(|rule| rule.condition == COMPLETE)

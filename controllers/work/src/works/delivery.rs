@@ -105,6 +105,7 @@ impl Pass<'_> {
             .await?;
 
         let mut context = Context::new(self, &wanted);
+        context.is_taken_over = !strays.iter().any(|stray| matches!(stray.obstacle, Obstacle::Failed(_)));
         let mut reports: Vec<_> = strays.iter().map(|stray| (stray.ordinal, stray.report())).collect();
         let mut obstacles: Vec<_> = strays.into_iter().map(|stray| (stray.written, stray.obstacle)).collect();
         let mut entries = Vec::new();

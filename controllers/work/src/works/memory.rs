@@ -7,7 +7,11 @@ use fleetwright_apply::{
     target::{Managed, Marks, Observed, Target},
 };
 use fleetwright_runtime::{
-    FIELD_MANAGER, client::Resource, cluster::Namespaces, links::Topic, runner::Priority,
+    FIELD_MANAGER,
+    client::Resource,
+    cluster::Namespaces,
+    links::Topic,
+    runner::{Priority, Queue},
 };
 use tokio::time::Instant;
 
@@ -23,11 +27,13 @@ pub(super) const OWNER: &str = "fleetwright.dev/cluster";
 pub(super) struct Site {
     pub(super) connection: Connection,
     pub(super) target: Target,
+    pub(super) queue: Queue,
 }
 
 impl Site {
     pub(super) fn new(
         connection: Connection,
+        queue: Queue,
         announce: impl Fn(Topic, Priority) + Send + Sync + 'static,
     ) -> Self {
         let marks = Marks {
@@ -39,6 +45,7 @@ impl Site {
         Self {
             target: Target::new(connection.cluster().clone(), Namespaces::all(), marks, announce),
             connection,
+            queue,
         }
     }
 }

@@ -120,7 +120,7 @@ impl Works {
         current.unwrap_or_else(|| {
             let (triggers, name) = (self.triggers.clone(), cluster.to_owned());
             let announce = move |topic, priority| triggers.wake(on(&name, topic), priority);
-            let site = Arc::new(Site::new(connection, announce));
+            let site = Arc::new(Site::new(connection, self.queue(), announce));
             sites.retain(|_, site| site.strong_count() > 0);
             sites.insert(cluster.to_owned(), Arc::downgrade(&site));
             site

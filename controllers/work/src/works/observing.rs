@@ -94,7 +94,7 @@ impl Pass<'_> {
                 Ok(Sight::Same) => return Ok(Ok((followed.exists, followed.findings.clone()))),
                 Ok(Sight::Absent) => None,
                 Ok(Sight::Present(live)) => Some(live),
-                Err(why) => return Ok(Err(why)),
+                Err(error) => return Ok(Err(error.to_string())),
             };
         followed.exists = live.is_some();
         followed.findings = Findings::of(&wanted.object, &wanted.settings, live.as_ref());

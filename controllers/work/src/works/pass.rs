@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fleetwright_apply::json::{entries, text};
+use fleetwright_apply::{
+    json::{entries, text},
+    refusal,
+};
 use fleetwright_runtime::{
     Key,
     client::{ApiError, RawObject, Resource},
@@ -54,7 +57,8 @@ impl From<Failure> for Halt {
 impl Site {
     /// Runs a few requests about `subject`, within the cluster's time limit.
     pub(super) async fn ask<T>(&self, subject: &str, requests: impl Future<Output = T>) -> Result<T, Halt> {
-        self.connection.within(requests).await.map_err(|error| Halt::Silence(format!("{subject}: {error}")))
+        let answer = self.queue.lend_while(self.connection.within(requests)).await;
+        answer.map_err(|error| Halt::Silence(format!("{subject}: {error}")))
     }
 
     /// The same for requests that may be refused, which concerns only their object.
@@ -62,12 +66,12 @@ impl Site {
         &self,
         subject: &str,
         requests: impl Future<Output = Result<T, ApiError>>,
-    ) -> Result<Result<T, String>, Halt> {
+    ) -> Result<Result<T, ApiError>, Halt> {
         match self.ask(subject, requests).await? {
             Err(error @ (ApiError::Unreachable(_) | ApiError::Timeout)) => {
                 Err(Halt::Silence(format!("{subject}: {error}")))
             }
-            answer => Ok(answer.map_err(|error| error.to_string())),
+            answer => Ok(answer),
         }
     }
 }
@@ -120,7 +124,14 @@ impl Pass<'_> {
 
     async fn leave(&mut self) -> Result<Next, Halt> {
         let (clusters, cluster) = (&self.works.clusters, self.key.namespace());
+        if self.work.holds(FINALIZER)
+            && !self.work.holds(KLUSTERLET_FINALIZER)
+            && record::read(self.work.record()).is_ok_and(|recorded| recorded.is_empty())
+        {
+            self.drop_finalizers(&[FINALIZER]).await?;
+        }
         if !self.work.holds(FINALIZER) {
+            self.memory.move_to(None);
             // We have applied nothing of it, and the klusterlet that did is no longer there to let it go.
             if self.work.holds(KLUSTERLET_FINALIZER)
                 && matches!(clusters.get(cluster).await.map_err(|_| Failure::Stale)?, Access::Ready(_))
@@ -162,6 +173,7 @@ impl Pass<'_> {
         self.memory.objects.clear();
         self.memory.followed.clear();
         if pruning.left.is_empty() {
+            self.memory.move_to(None);
             self.drop_finalizers(&[FINALIZER, KLUSTERLET_FINALIZER]).await?;
             return Ok(Next::OnChange);
         }
@@ -244,10 +256,10 @@ impl Pass<'_> {
         }
         let before = self.work.status()["conditions"].clone();
         self.take_in(&self.works.cache.patch_status(self.key, self.work.version(), status).await?)?;
-        // An unreachable cluster shows in Available even when the work is applied.
         let is_bad = |condition: &&Value| match text(&condition["type"]) {
             APPLIED => condition["status"] == "False",
             PRUNED => condition["reason"] == "DeletionFailed",
+            // An unreachable cluster shows in Available even when the work is applied.
             _ => condition["status"] == "Unknown",
         };
         let now = &self.work.status()["conditions"];
@@ -298,6 +310,11 @@ impl Pass<'_> {
         self.work = Work::of(written).ok_or(ApiError::Undecodable(0, 0))?;
         Ok(())
     }
+}
+
+/// An admission webhook that refuses a write may quote the object.
+pub(super) fn describe(resource: &Resource, error: &ApiError) -> String {
+    refusal::describe(*resource == Resource::secrets(), error)
 }
 
 pub(super) fn namespaces() -> Resource {

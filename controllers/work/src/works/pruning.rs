@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use super::{
     memory::{OWNER, Site},
-    pass::{Halt, Pass},
+    pass::{Halt, Pass, describe},
     record::Entry,
     sharing::{self, Peer},
     spec::{Spec, Strategy},
@@ -108,7 +108,7 @@ impl Pass<'_> {
                 Ok(Pruned::Pending { why, .. }) => {
                     pruning.problems.push(format!("{object} is being deleted: {why}"))
                 }
-                Err(error) => pruning.fail(&object, &error.to_string()),
+                Err(error) => pruning.fail(&object, &describe(&unwanted.resource, &error)),
             }
             self.memory.leaving.push(managed);
             pruning.left.push(unwanted.entry.clone());
@@ -153,8 +153,8 @@ async fn resolve(
             }
             // A kind that is no longer served has no objects.
             Ok(None) => {}
-            Err(why) => {
-                pruning.fail(&object, &why);
+            Err(error) => {
+                pruning.fail(&object, &error.to_string());
                 pruning.left.push(entry);
             }
         }

@@ -1,4 +1,4 @@
-//! Limits the workers that one cluster may hold, so that a slow one leaves the rest to the others.
+//! Limits the passes that run for one cluster, so that a busy or slow one leaves room for the others.
 
 use std::collections::{HashMap, VecDeque};
 

@@ -13,8 +13,9 @@ const KLUSTERLET_FINALIZER: &str = "cluster.open-cluster-management.io/manifest-
 #[test]
 fn a_cluster_that_hangs_in_mid_rollout_holds_up_no_other_and_catches_up() {
     let scene = Scene::alone();
-    scene.turn.restart("work", &["--work-concurrency=5", "--remote-timeout=10m"]);
-    let maps: Vec<_> = (0..7).map(|n| scene.config_map(&format!("map-{n}"))).collect();
+    scene.turn.restart("work", &["--work-concurrency=1", "--remote-timeout=10m"]);
+    // More than the one worker can be lent to.
+    let maps: Vec<_> = (0..12).map(|n| scene.config_map(&format!("map-{n}"))).collect();
     let works: Vec<_> = maps.iter().map(|map| scene.deliver(map.name(), &[map], json!({}))).collect();
     let other = scene.turn.join("other", east());
     scene.joined.network.freeze();

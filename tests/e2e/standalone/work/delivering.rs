@@ -6,16 +6,14 @@ use super::*;
 use crate::support::open_crd;
 
 #[test]
-fn a_work_is_recorded_then_applied_in_order_and_reported() {
+fn a_work_is_applied_whatever_the_order_of_its_manifests_and_reported() {
     let scene = Scene::start();
     let (home, group) = (scene.turn.name("home"), format!("{}.example.com", scene.namespace));
     let namespace = cluster_object("v1", "Namespace", &home);
     let widget = cluster_object(&format!("{group}/v1"), "Widget", "w").in_namespace(&home);
     let map = scene.config_map("settings").in_namespace(&home);
     let crd = open_crd(&group, "Widget", "widgets", &["v1"]).in_namespace("stray");
-    let work = scene.work_of("app", &[&widget, &map, &crd, &namespace]);
-    let created = scene.turn.hub.client().create(&work).unwrap();
-    let work = scene.turn.live(&work);
+    let work = scene.work("app", &[&widget, &map, &crd, &namespace], json!({}));
 
     let done = work.until_current(APPLIED);
     work.until_current(AVAILABLE);
@@ -31,10 +29,7 @@ fn a_work_is_recorded_then_applied_in_order_and_reported() {
         assert!(shows(&entry(&done, ordinal), State("Available", "True", "ResourceAvailable")));
     }
     assert_eq!(scene.live(&widget).get().annotation(OWNER), Some(scene.joined.name.as_str()));
-    assert_mentions(
-        work.history_since(&created)[0].annotation(INVENTORY).unwrap(),
-        &["\"version\":1", "settings"],
-    );
+    assert_mentions(done.annotation(INVENTORY).unwrap(), &["\"version\":1", "settings"]);
 
     work.delete();
     work.until_gone();

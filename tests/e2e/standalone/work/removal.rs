@@ -122,3 +122,31 @@ fn a_mistyped_manifest_or_an_unreadable_record_deletes_nothing() {
     work.until_gone();
     assert!(!scene.live(&map).exists());
 }
+
+#[test]
+fn a_refused_deletion_is_reported_without_the_secret_and_tried_again() {
+    let scene = Scene::start();
+    let secret = scene.object("v1", "Secret", "token").holding("aHVudGVyMg==");
+    let work = scene.deliver("app", &[&secret], json!({}));
+    let admission = |kind| cluster_object("admissionregistration.k8s.io/v1", kind, &scene.namespace);
+    let rule =
+        json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["secrets"], "operations": ["DELETE"]});
+    let selector = json!({"matchLabels": {"kubernetes.io/metadata.name": scene.namespace}});
+    let policy = scene.create(&admission("ValidatingAdmissionPolicy").with_spec(json!({
+        "matchConstraints": {"resourceRules": [rule], "namespaceSelector": selector},
+        "validations": [{"expression": "false", "messageExpression": "'it holds ' + oldObject.data.value"}],
+    })));
+    let binding = json!({"policyName": scene.namespace, "validationActions": ["Deny"]});
+    scene.create(&admission("ValidatingAdmissionPolicyBinding").with_spec(binding));
+    let rehearsal = format!("/api/v1/namespaces/{}/secrets/token?dryRun=All", scene.namespace);
+    eventually("the policy quotes the Secret", || {
+        let answer = scene.cluster.client().request("DELETE", &rehearsal, "application/json", &Value::Null);
+        answer.is_err_and(|error| error.message.contains("aHVudGVyMg"))
+    });
+
+    work.list(&[]);
+    let said = work.until_said(State("Pruned", "False", "DeletionFailed"));
+    assert!(said.contains("Cannot delete Secret") && !said.contains("aHVudGVyMg"), "{said}");
+    policy.delete();
+    scene.live(&secret).until_gone();
+}
