@@ -13,7 +13,7 @@ use fleetwright_runtime::{
 };
 use k8s_openapi::ByteString;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Need;
 use crate::{

@@ -144,10 +144,8 @@ impl Addons {
     /// The one from the last pass, while it is still the same cluster and connection.
     fn site(&self, key: &Key, access: &Access, kept: Option<Site>) -> Option<Site> {
         let (Access::Ready(connection), Some(managed)) = (access, self.managed.get(key)) else { return None };
-        let (queue, cluster) = (self.queue.clone(), key.clone());
-        let wake = Arc::new(move || queue.add(&cluster, Priority::Fresh));
         let kept = kept.filter(|site| site.connection.is(connection) && site.uid == managed.uid);
-        Some(kept.unwrap_or_else(|| Site::new(connection.clone(), &managed.uid, wake)))
+        Some(kept.unwrap_or_else(|| Site::new(connection.clone(), &managed.uid, &self.queue, key)))
     }
 }
 

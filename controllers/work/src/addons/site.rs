@@ -6,8 +6,9 @@ use fleetwright_apis::addon::names::DEFAULT_INSTALL_NAMESPACE;
 use fleetwright_apply::json::text;
 use fleetwright_runtime::{
     Key,
-    client::{Query, RawObject, Resource},
+    client::{ApiError, Query, RawObject, Resource},
     cluster::Namespaces,
+    runner::{Priority, Queue},
     watch::{Cache, Cause, Source, Update},
 };
 use jiff::Timestamp;
@@ -18,7 +19,7 @@ use super::secret::{Held, ISSUED_BY};
 use crate::clusters::Connection;
 
 /// Asks for a pass over the cluster.
-pub(super) type Wake = Arc<dyn Fn() + Send + Sync>;
+type Wake = Arc<dyn Fn() + Send + Sync>;
 
 pub(super) struct Site {
     pub(super) connection: Connection,
@@ -27,6 +28,7 @@ pub(super) struct Site {
     pub(super) secrets: Cache<Held>,
     namespaces: Wanted<Cache<Phase>>,
     leases: Wanted<Lease>,
+    queue: Queue,
     wake: Wake,
 }
 
@@ -69,7 +71,9 @@ pub(super) fn default_namespace() -> Key {
 }
 
 impl Site {
-    pub(super) fn new(connection: Connection, uid: &str, wake: Wake) -> Self {
+    pub(super) fn new(connection: Connection, uid: &str, queue: &Queue, cluster: &Key) -> Self {
+        let (woken, cluster) = (queue.clone(), cluster.clone());
+        let wake: Wake = Arc::new(move || woken.add(&cluster, Priority::Fresh));
         let source = Source {
             cluster: connection.cluster(),
             resource: &Resource::secrets(),
@@ -83,8 +87,17 @@ impl Site {
             secrets,
             namespaces: Wanted::none(),
             leases: Wanted::none(),
+            queue: queue.clone(),
             wake,
         }
+    }
+
+    /// A request to the cluster, within its time limit.
+    pub(super) async fn ask<T>(
+        &self,
+        request: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<T, ApiError> {
+        self.queue.lend_while(self.connection.within(request)).await?
     }
 
     pub(super) fn namespace(&mut self, key: &Key) -> Arc<Cache<Phase>> {

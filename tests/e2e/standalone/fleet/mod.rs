@@ -15,7 +15,7 @@ use super::harness::*;
 const CONTROLLERS: [&str; 5] = ["addon", "cluster-import", "cluster-info", "placement", "work"];
 
 static FLEET: LazyLock<Fleet> = LazyLock::new(|| {
-    Fleet::start(&CONTROLLERS, json!({}), |hub| {
+    Fleet::start(&CONTROLLERS, json!({"controllers": {"addon": {"uninstallGracePeriod": "0s"}}}), |hub| {
         for family in ["crds/addon", "crds/internal"] {
             hub.install_crds(&repository(family)).unwrap();
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fleetwright_runtime::{Key, runner::Failure, verdict::Verdict};
 
-use super::{Pass, after, ask};
+use super::{Pass, after};
 use crate::addons::{
     addon::{AVAILABLE, Addon, Health},
     site::Site,
@@ -35,7 +35,7 @@ impl Pass<'_> {
         }
         let name = Key::new(&addon.namespace, key.name());
         let lease = site.lease(&name);
-        if let Err(error) = ask(site, lease.cache.progress().settled("")).await {
+        if let Err(error) = site.ask(lease.cache.progress().settled("")).await {
             self.go_on(Err(Failure::Transient(format!("cannot watch Lease {name}: {error}"))));
             // An outage is the cluster's news, not the add-on's.
             return (error.code() == Some(403)).then(|| unreadable(&error.to_string()));

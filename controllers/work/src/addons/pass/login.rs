@@ -13,7 +13,7 @@ use fleetwright_runtime::{
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Pass, after, ask};
+use super::{Pass, after};
 use crate::addons::{
     addon::{self, Addon, TOKEN_REFRESHED},
     secret::Wanted,
@@ -78,7 +78,7 @@ impl Pass<'_> {
         let hub = self.shared.address.get().await.map_err(Hitch::Failed)?;
         let wanted = Wanted { addon: key, account_uid, hub: &hub };
 
-        let watched = ask(site, site.secrets.progress().settled("")).await;
+        let watched = site.ask(site.secrets.progress().settled("")).await;
         watched.map_err(cannot("watch the cluster's Secrets".to_owned()))?;
         let good_until = site.secrets.get(secret).and_then(|held| held.serves(&wanted));
         if good_until.is_some_and(|time| !self.has_come(time)) {
@@ -90,7 +90,7 @@ impl Pass<'_> {
         self.await_namespace(site, secret.namespace()).await?;
 
         let resource = Resource::secrets();
-        let live = ask(site, site.connection.cluster().rest().get(&resource, secret)).await;
+        let live = site.ask(site.connection.cluster().rest().get(&resource, secret)).await;
         let live = live.map_err(cannot(format!("read Secret {secret}")))?;
         let before = live.as_ref().and_then(|live| live.parse::<Value>().ok()).unwrap_or_default();
         if live.is_some() && !wanted.may_replace(&before) {
@@ -106,8 +106,8 @@ impl Pass<'_> {
         let renew_at = after(Timestamp::now(), granted.lifetime / 2);
         let object = wanted.secret(secret, &site.uid, &granted.token, renew_at);
         let written = match &live {
-            Some(live) => ask(site, site.secrets.patch(secret, live.version(), object)).await,
-            None => ask(site, site.secrets.create(secret, &object)).await,
+            Some(live) => site.ask(site.secrets.patch(secret, live.version(), object)).await,
+            None => site.ask(site.secrets.create(secret, &object)).await,
         };
         written.map_err(cannot(format!("write Secret {secret}")))?;
         self.look_again(granted.lifetime / 2);
@@ -118,7 +118,7 @@ impl Pass<'_> {
     async fn await_namespace(&mut self, site: &mut Site, name: &str) -> Result<(), Hitch> {
         let key = Key::new("", name);
         let cache = site.namespace(&key);
-        ask(site, cache.progress().settled("")).await.map_err(cannot(format!("watch namespace {name}")))?;
+        site.ask(cache.progress().settled("")).await.map_err(cannot(format!("watch namespace {name}")))?;
         if cache.get(&key).is_some_and(|phase| *phase == Phase::Active) {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! One look at the add-ons that run on one cluster. A cluster that hangs therefore holds one worker.
+//! One look at the add-ons that run on one cluster. So a cluster that hangs holds up only its own.
 
 mod health;
 mod login;
@@ -9,7 +9,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use fleetwright_apply::selector::is_dns_label;
 use fleetwright_runtime::{
     Key,
-    client::{ApiError, RawObject, Resource},
+    client::{RawObject, Resource},
     events::Subject,
     fight::{Repairs, rival},
     runner::{Failure, Next},
@@ -81,11 +81,11 @@ impl<'a> Pass<'a> {
     async fn keep_default_namespace(&mut self, site: &mut Site) -> Result<(), Failure> {
         let (key, cluster) = (default_namespace(), self.key);
         let cache = site.namespace(&key);
-        let mut kept = ask(site, cache.progress().settled("")).await;
+        let mut kept = site.ask(cache.progress().settled("")).await;
         if kept.is_ok() && cache.get(&key).is_none() && self.may_write(cluster) {
             let namespace =
                 json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": key.name()}});
-            kept = ask(site, cache.create(&key, &namespace)).await.map(drop);
+            kept = site.ask(cache.create(&key, &namespace)).await.map(drop);
             if kept.is_ok() {
                 self.count_write(cluster);
             }
@@ -164,7 +164,7 @@ impl<'a> Pass<'a> {
                 site.connection.cluster().rest(),
                 RawObject::identified(&secret, &held.uid, &held.version.0),
             );
-            ask(site, rest.delete(&Resource::secrets(), &seen, None)).await?;
+            site.ask(rest.delete(&Resource::secrets(), &seen, None)).await?;
         }
         Ok(())
     }
@@ -209,11 +209,6 @@ impl<'a> Pass<'a> {
             self.shared.hub.events.warning(&subject, "Contested", &message);
         }
     }
-}
-
-/// A request to the managed cluster.
-async fn ask<T>(site: &Site, request: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
-    site.connection.within(request).await?
 }
 
 fn after(time: Timestamp, duration: Duration) -> Timestamp {

@@ -79,7 +79,13 @@ fn start_hub(binary: PathBuf) -> Result<Stage> {
     println!("A real etcd and Kubernetes API server, at https://{}.", hub.admin().server);
     println!("There are no nodes and no kubelet, so no container ever runs.");
     let managed = || ControlPlane::start(&Options::default());
-    Ok(Stage { hub, bergen: managed()?, north: managed()?, south: managed()?, binary, makes_pods })
+    // Removing an add-on takes a garbage collector.
+    let north = ControlPlane::start(&Options::with_controllers(if makes_pods {
+        &["garbagecollector"]
+    } else {
+        &[]
+    }))?;
+    Ok(Stage { hub, bergen: managed()?, north, south: managed()?, binary, makes_pods })
 }
 
 fn install_crds(stage: &Stage) -> Result<()> {
