@@ -20,7 +20,7 @@ use nix::sys::signal::SigSet;
 
 use crate::stage::{Stage, quote};
 
-/// Each finds the manager running, and the examples of `managed-resource` applied.
+/// Each finds the manager running.
 const STORIES: &[fn(&Stage) -> Result<()>] =
     &[fleet::tell, managed_resource::tell, cluster_info::tell, addon::tell, capi_provider::tell, rke2::tell];
 
@@ -132,8 +132,6 @@ fn start_manager(stage: &Stage, webhook: &Port) -> Result<Manager> {
 }
 
 fn tell_stories(stage: &Stage) -> Result<()> {
-    stage::heading("Applying the examples");
-    stage.kubectl(&["apply", "-f", "examples/managed-resource/"])?;
     STORIES.iter().try_for_each(|tell| tell(stage))?;
     stage::heading("The whole hub on one screen");
     stage.fleetwright(&["status"]).map(drop)

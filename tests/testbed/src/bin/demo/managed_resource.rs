@@ -23,6 +23,7 @@ pub fn tell(stage: &Stage) -> Result<()> {
 
 fn apply(stage: &Stage) -> Result<()> {
     heading("ManagedResource: the manifests in each Secret are applied");
+    stage.kubectl(&["apply", "-f", "examples/managed-resource/"])?;
     await_condition(stage, "shop", HEALTHY, "True")?;
     await_condition(stage, "hello", APPLIED, "True")?;
     await_condition(stage, "hello", HEALTHY, "False")?;
