@@ -20,7 +20,7 @@ use nix::sys::signal::SigSet;
 
 use crate::stage::{Stage, quote};
 
-/// Each finds the manager running, and the examples of `managed-resource` applied.
+/// Each finds the manager running.
 const STORIES: &[fn(&Stage) -> Result<()>] =
     &[fleet::tell, managed_resource::tell, cluster_info::tell, addon::tell, capi_provider::tell, rke2::tell];
 
@@ -79,7 +79,13 @@ fn start_hub(binary: PathBuf) -> Result<Stage> {
     println!("A real etcd and Kubernetes API server, at https://{}.", hub.admin().server);
     println!("There are no nodes and no kubelet, so no container ever runs.");
     let managed = || ControlPlane::start(&Options::default());
-    Ok(Stage { hub, bergen: managed()?, north: managed()?, south: managed()?, binary, makes_pods })
+    // Removing an add-on takes a garbage collector.
+    let north = ControlPlane::start(&Options::with_controllers(if makes_pods {
+        &["garbagecollector"]
+    } else {
+        &[]
+    }))?;
+    Ok(Stage { hub, bergen: managed()?, north, south: managed()?, binary, makes_pods })
 }
 
 fn install_crds(stage: &Stage) -> Result<()> {
@@ -126,8 +132,6 @@ fn start_manager(stage: &Stage, webhook: &Port) -> Result<Manager> {
 }
 
 fn tell_stories(stage: &Stage) -> Result<()> {
-    stage::heading("Applying the examples");
-    stage.kubectl(&["apply", "-f", "examples/managed-resource/"])?;
     STORIES.iter().try_for_each(|tell| tell(stage))?;
     stage::heading("The whole hub on one screen");
     stage.fleetwright(&["status"]).map(drop)
