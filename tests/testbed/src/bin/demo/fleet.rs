@@ -15,6 +15,8 @@ use crate::stage::{Stage, expect, heading, output, prompt, wait};
 
 const ADDON: &str = "reporter";
 const NAMESPACE: &str = "fleet";
+/// An exit code of `fleetwright status`.
+const NEEDS_ATTENTION: i32 = 3;
 
 /// One that Cluster API has made.
 struct Provisioned<'a> {
@@ -106,7 +108,7 @@ fn outage(stage: &Stage, well: &Provisioned<'_>, lost: &Provisioned<'_>, network
     ])?;
     well.run(stage, "v1.34.0")?;
     lost.agent("v1.33.0")?;
-    stage.fleetwright(&["status"])?;
+    stage.fleetwright(&["status"], &[NEEDS_ATTENTION])?;
     println!("The network is back.");
     network.restore();
     lost.run(stage, "v1.34.0")?;

@@ -134,7 +134,10 @@ fn start_manager(stage: &Stage, webhook: &Port) -> Result<Manager> {
 fn tell_stories(stage: &Stage) -> Result<()> {
     STORIES.iter().try_for_each(|tell| tell(stage))?;
     stage::heading("The whole hub on one screen");
-    stage.fleetwright(&["status"]).map(drop)
+    // Without kube-controller-manager, the example's Deployment never turns healthy.
+    stage.fleetwright(&["status"], if stage.makes_pods { &[0] } else { &[0, 3] })?;
+    stage::heading("On a settled hub, a plan finds nothing to do");
+    stage.fleetwright(&["plan", "--standalone", "--addon-require-available"], &[0])
 }
 
 fn stay_up(stage: &Stage, manager: &Manager) -> Result<()> {

@@ -33,14 +33,25 @@ impl Stage {
         cluster.kubectl().run(arguments).inspect(|text| output(text))
     }
 
-    /// Shows a subcommand and its output, and returns whether it found all well. It must have read everything.
-    pub fn fleetwright(&self, arguments: &[&str]) -> Result<bool> {
-        prompt(&format!("fleetwright {}", arguments.join(" ")));
-        let ended =
-            Command::new(&self.binary).args(arguments).env("KUBECONFIG", self.hub.kubeconfig()).output()?;
-        output(&String::from_utf8_lossy(&ended.stdout));
-        ensure!(matches!(ended.status.code(), Some(0 | 3)), "{}", String::from_utf8_lossy(&ended.stderr));
-        Ok(ended.status.success())
+    /// Shows a subcommand, and its output once it ends with one of `codes`.
+    pub fn fleetwright(&self, arguments: &[&str], codes: &[i32]) -> Result<()> {
+        let line = format!("fleetwright {}", arguments.join(" "));
+        prompt(&line);
+        let printed = wait(&format!("`{line}` ends as expected"), || {
+            let ended = Command::new(&self.binary)
+                .args(arguments)
+                .env("KUBECONFIG", self.hub.kubeconfig())
+                .output()?;
+            let printed = String::from_utf8([ended.stdout, ended.stderr].concat())?;
+            ensure!(
+                ended.status.code().is_some_and(|code| codes.contains(&code)),
+                "{}: {printed}",
+                ended.status
+            );
+            Ok(printed)
+        })?;
+        output(&printed);
+        Ok(())
     }
 
     /// The same on the hub, for `input` that the command `source` has printed.
