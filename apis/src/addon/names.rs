@@ -9,6 +9,8 @@ pub const V1ALPHA1: &str = "addon.open-cluster-management.io/v1alpha1";
 
 /// The name in a default config that only declares its kind as supported.
 pub const NO_DEFAULT: &str = "__reserved_no_default__";
+/// Annotation on a manifest of a template: its object outlives the add-on.
+pub const ORPHAN: &str = "addon.open-cluster-management.io/deletion-orphan";
 /// Annotation on a v1beta1 ManagedClusterAddOn: v1alpha1's `spec.installNamespace`.
 pub const INSTALL_NAMESPACE: &str = "addon.open-cluster-management.io/v1alpha1-install-namespace";
 /// Where agents go unless something says otherwise.

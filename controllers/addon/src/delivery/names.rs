@@ -1,12 +1,12 @@
 //! The names that works, manifests and add-ons carry.
 
+pub(super) use fleetwright_apis::addon::names::ORPHAN;
 use fleetwright_runtime::Key;
 
 pub(super) const ADDON_LABEL: &str = "open-cluster-management.io/addon-name";
 pub(super) const CLUSTER_LABEL: &str = "open-cluster-management.io/addon-namespace";
 pub(super) const HASHES: &str = "open-cluster-management.io/config-spec-hash";
 pub(super) const HOOK: &str = "addon.open-cluster-management.io/addon-pre-delete";
-pub(super) const ORPHAN: &str = "addon.open-cluster-management.io/deletion-orphan";
 pub(super) const LOCATION: &str = "addon.open-cluster-management.io/hosted-manifest-location";
 pub(super) const DEFAULT_NAMESPACE: &str = "open-cluster-management-agent-addon";
 

@@ -17,7 +17,7 @@ const CERTIFICATE_ROTATED: &str = "ClusterCertificateRotated";
 const SIGNER_UNSUPPORTED: &str = "CustomSignerUnsupported";
 const HOSTING_CLUSTER: &str = "addon.open-cluster-management.io/hosting-cluster-name";
 
-pub(super) fn resource() -> Resource {
+pub(crate) fn resource() -> Resource {
     Resource::namespaced(V1BETA1, "ManagedClusterAddOn", "managedclusteraddons")
 }
 

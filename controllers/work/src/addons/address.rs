@@ -91,13 +91,37 @@ fn published(kubeconfig: &str) -> Option<Address> {
 /// Only the certificates in that file, so that a key beside them reaches no cluster.
 pub(super) fn read_authority(file: &Path) -> Result<String, String> {
     let refusal = |why: &dyn std::fmt::Display| format!("--work-hub-ca-file {}: {why}", file.display());
-    let found = pem::certificates(&std::fs::read(file).map_err(|error| refusal(&error))?);
-    Some(pem::bundle(&found)).filter(|it| !it.is_empty()).ok_or_else(|| refusal(&"holds no PEM certificate"))
+    let content = std::fs::read(file).map_err(|error| refusal(&error))?;
+    let found = pem::certificates(&content);
+    match String::from_utf8_lossy(&content).matches("-BEGIN CERTIFICATE-").count() {
+        0 => Err(refusal(&"holds no PEM certificate; save it as PEM, in UTF-8")),
+        // The one that is left out may be the hub's next.
+        begun if found.len() < begun => Err(refusal(&format_args!(
+            "only {} of its {begun} certificates can be read; see that each is whole, and on lines of its own",
+            found.len()
+        ))),
+        _ => Ok(pem::bundle(&found)),
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_ca_file_is_taken_whole_or_not_at_all() {
+        let one = rcgen::generate_simple_self_signed(["hub".to_owned()]).unwrap().cert.pem();
+        let read = |content: String| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, content).unwrap();
+            read_authority(file.path())
+        };
+        assert_eq!(read(format!("{one}# next\n{one}").replace('\n', "\r\n")), Ok(one.repeat(2)));
+        for damaged in [format!("{one}{}", &one[..100]), format!("{}{one}", one.trim_end())] {
+            assert!(read(damaged).unwrap_err().contains("of its 2 certificates"));
+        }
+        assert!(read(String::new()).unwrap_err().contains("no PEM certificate"));
+    }
 
     #[test]
     fn a_published_address_counts_only_if_it_is_https() {

@@ -15,6 +15,7 @@ mod site;
 
 use std::{collections::HashMap, sync::Arc};
 
+pub(crate) use addon::resource as managed_cluster_addons;
 pub(crate) use flags::AddonFlags;
 use fleetwright_apply::json::items;
 use fleetwright_runtime::{

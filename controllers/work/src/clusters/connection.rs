@@ -36,6 +36,11 @@ impl Connection {
     /// Runs a few requests to the cluster, or waits for a watch on it. Gives up after `--remote-timeout`,
     /// and at once when the connection is lost.
     pub(crate) async fn within<T>(&self, requests: impl Future<Output = T>) -> Result<T, ApiError> {
+        timeout(self.timeout, self.while_up(requests)).await.unwrap_or(Err(ApiError::Timeout))
+    }
+
+    /// Runs any number of requests, for as long as the cluster answers its probes.
+    pub(crate) async fn while_up<T>(&self, requests: impl Future<Output = T>) -> Result<T, ApiError> {
         let watched = async {
             let mut requests = pin!(requests);
             if let Ok(done) = timeout(SUSPICIOUS.min(self.timeout / 2), &mut requests).await {
@@ -47,7 +52,7 @@ impl Connection {
         tokio::select! {
             biased;
             () = self.lost.cancelled() => Err(ApiError::Unreachable("the connection is lost".to_owned())),
-            done = timeout(self.timeout, watched) => done.map_err(|_| ApiError::Timeout),
+            done = watched => Ok(done),
         }
     }
 

@@ -65,15 +65,17 @@ impl Wanted<'_> {
 }
 
 impl Stray<'_> {
-    fn report(&self) -> Report {
-        let why = self.obstacle.to_string();
+    fn report(&self, before: &Value) -> Report {
+        let (why, identity) = (self.obstacle.to_string(), identity(self.ordinal, &self.written, ""));
+        // Only the status remembers that it has run.
+        let (complete, values) = status::completion(before, &identity).unzip();
         Report {
-            identity: identity(self.ordinal, &self.written, ""),
+            identity,
             title: self.written.to_string(),
             exists: if matches!(self.obstacle, Obstacle::Failed(_)) { Err(why.clone()) } else { Ok(false) },
             applied: Err(why),
-            values: Vec::new(),
-            conditions: Vec::new(),
+            values: values.unwrap_or_default(),
+            conditions: Vec::from_iter(complete),
         }
     }
 }
@@ -106,7 +108,10 @@ impl Pass<'_> {
 
         let mut context = Context::new(self, &wanted);
         context.is_taken_over = !strays.iter().any(|stray| matches!(stray.obstacle, Obstacle::Failed(_)));
-        let mut reports: Vec<_> = strays.iter().map(|stray| (stray.ordinal, stray.report())).collect();
+        let mut reports: Vec<_> =
+            strays.iter().map(|stray| (stray.ordinal, stray.report(self.work.status()))).collect();
+        // The rules of a stray are unknown, and it may not have run yet.
+        let may_expire = strays.is_empty();
         let mut obstacles: Vec<_> = strays.into_iter().map(|stray| (stray.written, stray.obstacle)).collect();
         let mut entries = Vec::new();
         for wanted in &wanted {
@@ -147,7 +152,7 @@ impl Pass<'_> {
             .then(|| Said::new(PRUNED, Some(false), reason, status::summary(&pruning.problems)));
         self.write_status(status::of(self.work.status(), &reports, unpruned, self.moment())).await?;
 
-        let expires_in = self.expire(&spec).await?;
+        let expires_in = if may_expire { self.expire(&spec).await? } else { None };
         let failures = [
             (APPLIED, obstacles.iter().any(Obstacle::calls_for_retry)),
             (status::AVAILABLE, reports.iter().any(|report| report.exists.is_err())),
@@ -172,7 +177,9 @@ impl Pass<'_> {
             let remote = [object.topic(), namespace.topic(), Target::group_topic(object.group())];
             remote.map(|topic| on(cluster, topic)).into_iter().chain([claim(cluster, &object)])
         });
-        self.works.triggers.interests.set(self.key, topics);
+        // A deleted work may wait for the others of its add-on.
+        let kinship = self.work.kinship().filter(|_| self.work.is_deleted());
+        self.works.triggers.interests.set(self.key, topics.chain(kinship));
     }
 
     async fn record_intent(&mut self, entries: Vec<Entry>) -> Result<(), Failure> {

@@ -2,10 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use fleetwright_apply::{
-    json::{items, text},
-    target::Sight,
-};
+use fleetwright_apply::target::Sight;
 
 use super::{
     applying::{Done, Obstacle},
@@ -13,7 +10,7 @@ use super::{
     feedback::Findings,
     memory::{Followed, Site, slot},
     pass::{Halt, Pass},
-    status::{self, COMPLETE, Report, Said},
+    status::{self, COMPLETE, Report},
 };
 
 impl Pass<'_> {
@@ -38,18 +35,15 @@ impl Pass<'_> {
                 Err(why) => (Err(why), unseen()),
             },
         };
-        if matches!(outcome, Ok(Done::Complete)) {
-            let message = text(&self.last_said(wanted, COMPLETE)["message"]);
-            for said in
-                findings.conditions.iter_mut().filter(|it| it.kind == COMPLETE && it.holds != Some(true))
-            {
-                *said = Said::new(COMPLETE, Some(true), "ConditionRuleEvaluated", message);
-            }
+        if matches!(outcome, Ok(Done::Complete))
+            && let Some((complete, values)) = status::completion(self.work.status(), &identity)
+        {
+            let forgetful =
+                findings.conditions.iter_mut().filter(|it| it.kind == COMPLETE && it.holds != Some(true));
+            forgetful.for_each(|said| said.clone_from(&complete));
             // Its result outlives it.
             if exists != Ok(true) {
-                findings.values =
-                    items(&status::entry_of(self.work.status(), &identity)["statusFeedback"]["values"])
-                        .to_vec();
+                findings.values = values;
             }
         }
         let applied = match outcome {

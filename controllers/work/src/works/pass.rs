@@ -61,7 +61,17 @@ impl Site {
         answer.map_err(|error| Halt::Silence(format!("{subject}: {error}")))
     }
 
-    /// The same for requests that may be refused, which concerns only their object.
+    /// For so many requests that no time limit fits.
+    pub(super) async fn ask_at_length<T>(
+        &self,
+        subject: &str,
+        requests: impl Future<Output = T>,
+    ) -> Result<T, Halt> {
+        let answer = self.queue.lend_while(self.connection.while_up(requests)).await;
+        answer.map_err(|error| Halt::Silence(format!("{subject}: {error}")))
+    }
+
+    /// Like [`Self::ask`], for requests that may be refused, which concerns only their object.
     pub(super) async fn try_ask<T>(
         &self,
         subject: &str,

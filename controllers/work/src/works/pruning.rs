@@ -2,12 +2,14 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use fleetwright_apis::addon::names::DEFAULT_INSTALL_NAMESPACE;
 use fleetwright_apply::{
     ObjectRef,
-    json::annotation,
+    json::{annotation, items},
     target::{Disposal, Pruned},
 };
 use fleetwright_runtime::{
+    Key,
     client::{Query, RawObject, Resource},
     runner::Failure,
 };
@@ -22,10 +24,11 @@ use super::{
     spec::{Spec, Strategy},
     work::Work,
 };
-use crate::clusters::Access;
+use crate::{addons::managed_cluster_addons, clusters::Access};
 
-/// The server refuses to delete most of them, and the cluster needs them all.
-const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+/// The cluster needs them, or all its add-ons do.
+const LASTING_NAMESPACES: [&str; 5] =
+    ["default", "kube-node-lease", "kube-public", "kube-system", DEFAULT_INSTALL_NAMESPACE];
 
 #[derive(Default)]
 pub(super) struct Pruning {
@@ -49,6 +52,8 @@ enum Fate {
     Orphan,
     /// It is orphaned although no rule says so, for this reason.
     Spare(String),
+    /// It goes once the work of this name is deleted too.
+    Await(String),
     Delete,
 }
 
@@ -80,7 +85,7 @@ impl Pass<'_> {
             let orphan = Disposal::Annotate(vec![(OWNER, None)]);
             match by_topic
                 .get(&object.topic())
-                .map_or(Fate::Leave, |it| it.fate(live, cluster, &peers, &unwanted))
+                .map_or(Fate::Leave, |it| it.fate(live, cluster, spec, &peers, &unwanted))
             {
                 Fate::Leave => Disposal::Leave,
                 Fate::Orphan => orphan,
@@ -88,13 +93,17 @@ impl Pass<'_> {
                     spared.lock().insert(object.to_string(), why);
                     orphan
                 }
+                Fate::Await(work) => Disposal::Wait(format!(
+                    "it waits until the hub's garbage collector has deleted ManifestWork {work:?}"
+                )),
                 Fate::Delete => Disposal::Delete { finalize_after: Ok(None), with_claims: false },
             }
         };
         let manage = |it: &Unwanted| site.target.manage(&it.resource, it.entry.object().key(), true);
         let mut objects: Vec<_> = unwanted.iter().map(manage).collect();
         let mut borrowed: Vec<_> = objects.iter_mut().collect();
-        let results = site.ask("deleting objects", site.target.prune(&mut borrowed, &decide)).await?;
+        let results =
+            site.ask_at_length("deleting objects", site.target.prune(&mut borrowed, &decide)).await?;
 
         for (object, why) in spared.lock().drain() {
             self.note("Kept", &format!("{object} stays on the cluster, since {why}."));
@@ -125,7 +134,23 @@ impl Pass<'_> {
             Ok(())
         };
         self.works.hub.cluster.rest().list(&self.works.resource, self.cluster(), &Query::all(), each).await?;
-        if is_current { Ok(peers) } else { Err(Failure::Stale) }
+        if !is_current {
+            return Err(Failure::Stale);
+        }
+        let kinship = self.work.kinship().filter(|_| self.work.is_deleted());
+        if kinship.is_some() && peers.iter().any(|it| it.kinship == kinship) && self.has_lost_addon().await? {
+            peers.iter_mut().for_each(|peer| peer.is_doomed = peer.kinship == kinship);
+        }
+        Ok(peers)
+    }
+
+    /// Whether the garbage collector is deleting all works of this one's add-on.
+    async fn has_lost_addon(&self) -> Result<bool, Failure> {
+        let Some((name, uid)) = self.work.addon() else { return Ok(false) };
+        let (rest, key) = (self.works.hub.cluster.rest(), Key::new(self.cluster(), name));
+        let found = rest.get(&managed_cluster_addons(), &key).await?.filter(|addon| addon.uid() == uid);
+        let found = found.map(|addon| addon.parse::<Value>()).transpose()?;
+        Ok(found.is_none_or(|it| items(&it["metadata"]["finalizers"]).contains(&"foregroundDeletion".into())))
     }
 }
 
@@ -174,22 +199,30 @@ fn is_orphan(spec: &Spec, resource: &Resource, entry: &Entry) -> bool {
 
 impl Unwanted {
     /// Pure. `all` are the objects that leave the work together.
-    fn fate(&self, live: &Value, cluster: &str, peers: &[Peer], all: &[Self]) -> Fate {
+    fn fate(&self, live: &Value, cluster: &str, spec: &Spec, peers: &[Peer], all: &[Self]) -> Fate {
         let object = self.entry.object();
         let holds =
             |other: &&Self| other.is_orphan && sharing::contains(&object, live, &other.entry.object());
+        let tenants = || peers.iter().filter(|peer| peer.lives_in(&object, live));
         if annotation(live, OWNER) != cluster || peers.iter().any(|peer| peer.wants(&self.resource, &object))
         {
             Fate::Leave
         } else if self.is_orphan
             || ((object.group(), object.kind) == ("", "Namespace")
-                && BUILT_IN_NAMESPACES.contains(&object.name))
+                && LASTING_NAMESPACES.contains(&object.name))
         {
             Fate::Orphan
-        } else if let Some(peer) = peers.iter().find(|peer| peer.lives_in(&object, live)) {
+        } else if let Some(peer) = tenants().find(|peer| !peer.is_doomed) {
             Fate::Spare(format!("it would take along an object of ManifestWork {:?}", peer.name))
         } else if let Some(orphan) = all.iter().find(holds) {
             Fate::Spare(format!("it would take along {}, which is orphaned", orphan.entry.object()))
+        } else if let Some(rule) = spec.orphaning_rule_within(&object) {
+            Fate::Spare(format!(
+                "it would take along {} {:?}, which a rule orphans",
+                rule.resource, rule.name
+            ))
+        } else if let Some(peer) = tenants().next() {
+            Fate::Await(peer.name.clone())
         } else {
             Fate::Delete
         }
@@ -221,9 +254,10 @@ mod tests {
     fn a_namespace_goes_only_if_it_is_ours_and_nothing_that_stays_needs_it() {
         let (namespace, tenant) = (manifest("Namespace", "", "n"), manifest("Secret", "n", "s"));
         let fate = |object: &Value, owner: &str, spec: Value, other: Unwanted| {
-            let peer = Peer { name: "peer".to_owned(), spec: Spec::read(&spec).unwrap() };
+            let spec = Spec::read(&spec).unwrap();
+            let peer = Peer { name: "peer".to_owned(), spec, kinship: None, is_doomed: false };
             let live = json!({"metadata": {"annotations": {OWNER: owner}}});
-            unwanted(object, false).fate(&live, "ours", &[peer], &[other])
+            unwanted(object, false).fate(&live, "ours", &Spec::read(&Value::Null).unwrap(), &[peer], &[other])
         };
         let lists = |manifest: &Value| json!({"workload": {"manifests": [manifest]}});
         let mut reads = lists(&namespace);

@@ -7,7 +7,7 @@ use fleetwright_apply::{
     Manifest, ObjectRef,
     json::{entries, text},
 };
-use fleetwright_runtime::client::Resource;
+use fleetwright_runtime::{client::Resource, links::Topic};
 use serde_json::Value;
 
 use super::{
@@ -19,12 +19,19 @@ use super::{
 pub(super) struct Peer {
     pub(super) name: String,
     pub(super) spec: Spec,
+    pub(super) kinship: Option<Topic>,
+    /// Its add-on has gone, and the garbage collector has yet to come to it.
+    pub(super) is_doomed: bool,
 }
 
 impl Peer {
     pub(super) fn of(name: &str, work: &Work) -> Option<Self> {
-        let spec = Spec::read(work.spec()).ok().filter(|_| !work.is_deleted())?;
-        Some(Self { name: name.to_owned(), spec })
+        (!work.is_deleted()).then(|| Self {
+            name: name.to_owned(),
+            spec: Spec::read(work.spec()).unwrap_or_else(|why| Spec::salvage(work.spec(), why)),
+            kinship: work.kinship(),
+            is_doomed: false,
+        })
     }
 
     pub(super) fn wants(&self, resource: &Resource, object: &ObjectRef<'_>) -> bool {
@@ -96,6 +103,16 @@ mod tests {
     use serde_json::json;
 
     use super::{Strategy::*, *};
+
+    #[test]
+    fn a_work_whose_options_cannot_be_read_still_wants_its_objects() {
+        let map =
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "n", "name": "m"}});
+        let spec = json!({"workload": {"manifests": [map]}, "manifestConfigs": "of a newer kind"});
+        let work = json!({"metadata": {"name": "w"}, "spec": spec}).to_string();
+        let work = Work::of(&fleetwright_runtime::client::RawObject::new(work).unwrap()).unwrap();
+        assert!(Peer::of("w", &work).unwrap().wants(&Resource::config_maps(), &as_written(&map)));
+    }
 
     #[test]
     fn two_manifests_clash_only_if_applying_both_would_never_end() {

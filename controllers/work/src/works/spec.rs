@@ -1,7 +1,8 @@
 //! What a work asks for each of its objects.
 
-use fleetwright_apis::addon::v1alpha1::work::{
-    ConditionRule, FeedbackRule, ResourceIdentifier, ServerSideApply, WorkSpec,
+use fleetwright_apis::addon::{
+    names::ORPHAN,
+    v1alpha1::work::{ConditionRule, FeedbackRule, ResourceIdentifier, ServerSideApply, WorkSpec},
 };
 use fleetwright_apply::{
     ObjectRef,
@@ -49,6 +50,12 @@ impl Spec {
         Ok(Self { manifests: manifests.unwrap_or_default(), refusal, options })
     }
 
+    /// Only the manifests, of a spec that cannot be read.
+    pub(super) fn salvage(spec: &Value, why: String) -> Self {
+        let manifests = items(&spec["workload"]["manifests"]).to_vec();
+        Self { manifests, refusal: Some(why), options: WorkSpec::default() }
+    }
+
     /// For each setting, the first config that matches and has it decides.
     pub(super) fn settings(&self, resource: &Resource, object: &ObjectRef<'_>) -> Settings<'_> {
         static USUAL: ServerSideApply =
@@ -70,12 +77,35 @@ impl Spec {
     /// Whether the object is to outlive the work. A policy that we do not know deletes nothing.
     pub(super) fn orphans(&self, resource: &Resource, object: &ObjectRef<'_>) -> bool {
         let Some(option) = &self.options.delete_option else { return false };
-        let mut rules = option.selectively_orphans.iter().flat_map(|orphans| &orphans.orphaning_rules);
+        // The plural in the rule for such a manifest is a guess of the add-on's manager.
+        let is_annotated =
+            || self.manifest_of(object).is_some_and(|it| it["metadata"]["annotations"].get(ORPHAN).is_some());
         match option.propagation_policy.as_str() {
             "" | "Foreground" => false,
-            "SelectivelyOrphan" => rules.any(|rule| names(rule, resource, object)),
+            "SelectivelyOrphan" => self.orphaning_rules().any(|rule| {
+                names_but_for_plural(rule, resource, object)
+                    && (rule.resource == plural(resource) || is_annotated())
+            }),
             _ => true,
         }
+    }
+
+    /// A rule for something that would go with the Namespace or CRD `outer`. That may be an object of
+    /// another work of the add-on, or one that has left this work.
+    pub(super) fn orphaning_rule_within(&self, outer: &ObjectRef<'_>) -> Option<&ResourceIdentifier> {
+        self.orphaning_rules().find(|rule| match (outer.group(), outer.kind) {
+            ("", "Namespace") => rule.namespace == outer.name,
+            ("apiextensions.k8s.io", "CustomResourceDefinition") => {
+                outer.name.split_once('.') == Some((&rule.resource, &rule.group))
+            }
+            _ => false,
+        })
+    }
+
+    fn orphaning_rules(&self) -> impl Iterator<Item = &ResourceIdentifier> {
+        let option =
+            self.options.delete_option.iter().filter(|it| it.propagation_policy == "SelectivelyOrphan");
+        option.flat_map(|it| &it.selectively_orphans).flat_map(|orphans| &orphans.orphaning_rules)
     }
 
     pub(super) fn seconds_to_live(&self) -> Option<i64> {
@@ -112,10 +142,17 @@ pub(super) fn plural(resource: &Resource) -> String {
 }
 
 fn names(identifier: &ResourceIdentifier, resource: &Resource, object: &ObjectRef<'_>) -> bool {
+    names_but_for_plural(identifier, resource, object) && identifier.resource == plural(resource)
+}
+
+fn names_but_for_plural(
+    identifier: &ResourceIdentifier,
+    resource: &Resource,
+    object: &ObjectRef<'_>,
+) -> bool {
     identifier.group == resource.group()
         && fits(&identifier.name, object.name)
         && (!resource.is_namespaced() || fits(&identifier.namespace, object.namespace))
-        && identifier.resource == plural(resource)
 }
 
 /// In `pattern`, `*` stands for any text.
@@ -218,6 +255,26 @@ mod tests {
                 json!({"propagationPolicy": policy, "selectivelyOrphans": {"orphaningRules": [maps("a")]}});
             let spec = Spec::read(&json!({"deleteOption": option})).unwrap();
             assert_eq!(["a", "b"].map(|name| spec.orphans(&Resource::config_maps(), &map(name))), expected);
+        }
+    }
+
+    #[test]
+    fn a_rule_counts_for_the_namespace_and_the_crd_of_its_object() {
+        let rule = json!({"group": "a.b", "resource": "things", "namespace": "n", "name": "t"});
+        let crd = ("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+        for (policy, (api_version, kind), name, expected) in [
+            ("SelectivelyOrphan", ("v1", "Namespace"), "n", true),
+            ("SelectivelyOrphan", ("v1", "Namespace"), "t", false),
+            ("SelectivelyOrphan", ("v1", "Node"), "n", false),
+            ("SelectivelyOrphan", crd, "things.a.b", true),
+            ("SelectivelyOrphan", crd, "others.a.b", false),
+            ("Foreground", ("v1", "Namespace"), "n", false),
+        ] {
+            let option =
+                json!({"propagationPolicy": policy, "selectivelyOrphans": {"orphaningRules": [rule]}});
+            let spec = Spec::read(&json!({"deleteOption": option})).unwrap();
+            let outer = ObjectRef { api_version, kind, namespace: "", name };
+            assert_eq!(spec.orphaning_rule_within(&outer).is_some(), expected, "{policy} {outer}");
         }
     }
 

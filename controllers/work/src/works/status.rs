@@ -98,6 +98,14 @@ pub(super) fn entry_of<'a>(status: &'a Value, identity: &Value) -> &'a Value {
     in_place.into_iter().chain(entries).find(is_its).unwrap_or(&Value::Null)
 }
 
+/// The condition and the values of an object that `status` says is complete.
+pub(super) fn completion(status: &Value, identity: &Value) -> Option<(Said, Vec<Value>)> {
+    let entry = entry_of(status, identity);
+    let said = Some(find(&entry["conditions"], COMPLETE)).filter(|it| it["status"] == "True")?;
+    let said = Said::new(COMPLETE, Some(true), "ConditionRuleEvaluated", text(&said["message"]));
+    Some((said, items(&entry["statusFeedback"]["values"]).to_vec()))
+}
+
 /// `before`, with these conditions set and all others kept.
 pub(super) fn with(before: &Value, said: &[Said], moment: Moment) -> Value {
     let mut conditions = items(before).to_vec();

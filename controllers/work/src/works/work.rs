@@ -31,7 +31,7 @@ pub(super) struct Cached {
     pub(super) orders: u64,
     /// A digest of all that matters to other works.
     pub(super) wishes: u64,
-    /// The [`claim`] of each manifest, sorted. A deleted work has none.
+    /// The [`claim`] of each manifest, and its [`Work::kinship`], sorted. A deleted work has none.
     pub(super) claims: Box<[Topic]>,
     pub(super) created: Box<str>,
     pub(super) conditions: Box<[ConditionLabels]>,
@@ -47,8 +47,8 @@ impl Cached {
     pub(super) fn of(raw: &RawObject) -> Option<Self> {
         let (work, key) = (Work::of(raw)?, raw.key());
         let manifests = if work.is_deleted() { &[] } else { items(&work.0["spec"]["workload"]["manifests"]) };
-        let mut claims: Box<[_]> =
-            manifests.iter().map(|it| claim(key.namespace(), &as_written(it))).collect();
+        let claims = manifests.iter().map(|it| claim(key.namespace(), &as_written(it)));
+        let mut claims: Box<[_]> = claims.chain(work.kinship().filter(|_| !work.is_deleted())).collect();
         claims.sort_unstable();
         let wishes = digest((work.uid(), work.generation(), work.is_deleted()));
         let labels = |kind| {
@@ -108,6 +108,18 @@ impl Work {
 
     pub(super) fn holds(&self, finalizer: &str) -> bool {
         self.finalizers().contains(&finalizer)
+    }
+
+    /// The name and UID of the ManagedClusterAddOn that owns it.
+    pub(super) fn addon(&self) -> Option<(&str, &str)> {
+        let owners = items(&self.0["metadata"]["ownerReferences"]);
+        let owner = owners.iter().find(|owner| owner["kind"] == "ManagedClusterAddOn")?;
+        Some((text(&owner["name"]), text(&owner["uid"])))
+    }
+
+    /// What it shares with the other works of its add-on.
+    pub(super) fn kinship(&self) -> Option<Topic> {
+        self.addon().map(|addon| Topic::of(("add-on", addon)))
     }
 
     pub(super) fn record(&self) -> &str {

@@ -118,6 +118,46 @@ fn somebody_elses_secret_is_reported_and_a_former_klusterlets_is_taken_over() {
 }
 
 #[test]
+fn a_refusal_of_the_secret_does_not_quote_its_token() {
+    let turn = FLEET.shared();
+    let (cluster, secret) = (turn.join("c", east()), secret_manifest(&turn, "a"));
+    let addon = coded_addon(&turn, &cluster, "a", logging_in());
+    addon.until_state(REFRESHED);
+    let guard = turn.name("guard");
+    let admission = |kind| cluster_object("admissionregistration.k8s.io/v1", kind, &guard);
+    let rule = json!({
+        "apiGroups": [""], "apiVersions": ["v1"], "resources": ["secrets"], "resourceNames": [secret.name()],
+        "operations": ["UPDATE", "DELETE"],
+    });
+    let policy = admission("ValidatingAdmissionPolicy").with_spec(json!({
+        "matchConstraints": {"resourceRules": [rule]},
+        "validations": [{
+            "expression": "object != null && object.data == oldObject.data",
+            "messageExpression": "'it holds ' + oldObject.data.token",
+        }],
+    }));
+    let binding = json!({"policyName": guard, "validationActions": ["Deny"]});
+    for manifest in [&policy, &admission("ValidatingAdmissionPolicyBinding").with_spec(binding)] {
+        east().client().create(manifest).unwrap();
+    }
+    let rehearsal = format!("/api/v1/namespaces/{AGENT_NAMESPACE}/secrets/{}?dryRun=All", secret.name());
+    eventually("the policy quotes the Secret", || {
+        let answer = east().client().request("DELETE", &rehearsal, "application/json", &Value::Null);
+        answer.is_err_and(|error| error.message.contains("it holds"))
+    });
+
+    on(east(), &secret).annotate(RENEW_AT, "2000-01-01T00:00:00Z");
+    let said = addon.until_said(FAILED);
+    assert!(said.contains("cannot write Secret") && !said.contains("it holds"), "{said}");
+    addon.delete();
+    let log = || turn.manager("work").log();
+    eventually("its deletion is refused", || log().contains("cannot delete Secret"));
+    assert!(!log().contains("it holds"));
+    on(east(), &policy).delete();
+    on(east(), &secret).until_gone();
+}
+
+#[test]
 fn a_forged_status_gets_no_token_of_another_account() {
     let turn = FLEET.alone();
     let cluster = turn.join("c", east());

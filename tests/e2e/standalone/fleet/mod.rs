@@ -1,5 +1,6 @@
 //! All the controllers of a standalone hub together.
 
+mod delivery;
 mod health;
 mod login;
 mod story;

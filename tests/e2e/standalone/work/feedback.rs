@@ -66,9 +66,14 @@ fn a_complete_object_is_not_run_again_and_its_work_expires() {
     assert!(shows(&after, COMPLETE) && !scene.live(&pod).exists());
     assert_eq!(feedback(&after, 0, "PodPhase")["string"], "Succeeded");
 
-    work.edit(json!({"spec": {"deleteOption": {"ttlSecondsAfterFinished": 3600}}}));
-    assert!(!work.until_current(COMPLETE).is_terminating());
-    work.edit(json!({"spec": {"deleteOption": {"ttlSecondsAfterFinished": 2}}}));
+    let expiring_after = |seconds| json!({"deleteOption": {"ttlSecondsAfterFinished": seconds}});
+    let mistyped = pod.with(json!({"apiVersion": "v2"}));
+    let unplaced = pod.with(json!({"metadata": {"name": "next", "namespace": null}}));
+    work.edit(listing(&[&mistyped, &unplaced, &account]).with_spec(expiring_after(0)));
+    assert!(shows(&work.until_current(NOT_APPLIED), COMPLETE));
+    work.edit(listing(&[&pod, &account]).with_spec(expiring_after(3600)));
+    assert!(!work.until_current(COMPLETE).is_terminating() && !scene.live(&pod).exists());
+    work.edit(json!({"spec": expiring_after(2)}));
     work.until_gone();
     assert!(!scene.live(&account).exists());
 }

@@ -98,6 +98,55 @@ fn a_namespace_stays_while_another_work_has_objects_in_it() {
 }
 
 #[test]
+fn a_namespace_waits_for_the_other_works_of_an_add_on_that_has_gone() {
+    let scene = Scene::start();
+    let home = cluster_object("v1", "Namespace", &scene.turn.name("home"));
+    // This hub does not serve the kind, so its garbage collector is as slow as the test wants.
+    let owner = json!({"apiVersion": ADDON_API, "kind": "ManagedClusterAddOn", "name": "a", "uid": "gone"});
+    let [landlord, tenant] =
+        [home.clone(), scene.config_map("m").in_namespace(home.name())].map(|manifest| {
+            let work = scene.work_of(manifest.name(), &[&manifest]);
+            scene.turn.create(&work.with(json!({"metadata": {"ownerReferences": [owner]}})))
+        });
+    tenant.until_current(APPLIED);
+    landlord.until_current(APPLIED);
+    landlord.delete();
+    landlord.until_message(DELETING, "has deleted ManifestWork \"m\"");
+    assert!(!scene.live(&home).get().is_terminating());
+    tenant.delete();
+    scene.live(&home).until("is deleted", Value::is_terminating);
+}
+
+#[test]
+fn deleting_may_take_longer_than_the_remote_timeout_while_the_cluster_answers() {
+    let scene = Scene::alone();
+    scene.turn.restart("work", &["--remote-timeout=2s"]);
+    let map = scene.config_map("slow");
+    let work = scene.deliver("app", &[&map], json!({}));
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["DELETE"]});
+    let webhook = json!({
+        "name": "slow.example.com", "rules": [rule], "admissionReviewVersions": ["v1"], "sideEffects": "None",
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": scene.namespace}},
+        "clientConfig": {"url": format!("https://{}", silent.local_addr().unwrap())},
+        "timeoutSeconds": 3, "failurePolicy": "Fail",
+    });
+    let guard =
+        cluster_object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", &scene.namespace);
+    let guard = scene.create(&guard.with(json!({"webhooks": [webhook]})));
+    let rehearsal = format!("/api/v1/namespaces/{}/configmaps/slow?dryRun=All", scene.namespace);
+    eventually("the webhook is called", || {
+        scene.cluster.client().request("DELETE", &rehearsal, "application/json", &Value::Null).is_err()
+    });
+
+    work.delete();
+    work.until_message(DELETING, "slow.example.com");
+    guard.delete();
+    drop(silent);
+    work.until_gone();
+}
+
+#[test]
 fn a_mistyped_manifest_or_an_unreadable_record_deletes_nothing() {
     let scene = Scene::start();
     let map = scene.config_map("precious");

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fleetwright_apply::json::label;
+use fleetwright_apply::{json::label, refusal};
 use fleetwright_runtime::{
     Key,
     client::{ApiError, Resource, Rest},
@@ -109,7 +109,12 @@ impl Pass<'_> {
             Some(live) => site.ask(site.secrets.patch(secret, live.version(), object)).await,
             None => site.ask(site.secrets.create(secret, &object)).await,
         };
-        written.map_err(cannot(format!("write Secret {secret}")))?;
+        written.map_err(|error| match error.is_conflict() {
+            true => Hitch::Stale,
+            false => {
+                Hitch::Failed(format!("cannot write Secret {secret}: {}", refusal::describe(true, &error)))
+            }
+        })?;
         self.look_again(granted.lifetime / 2);
         self.count_repair(key, addon, &before, false);
         Ok(())

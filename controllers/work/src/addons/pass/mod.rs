@@ -6,7 +6,7 @@ mod status;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use fleetwright_apply::selector::is_dns_label;
+use fleetwright_apply::{refusal, selector::is_dns_label};
 use fleetwright_runtime::{
     Key,
     client::{RawObject, Resource},
@@ -164,7 +164,13 @@ impl<'a> Pass<'a> {
                 site.connection.cluster().rest(),
                 RawObject::identified(&secret, &held.uid, &held.version.0),
             );
-            site.ask(rest.delete(&Resource::secrets(), &seen, None)).await?;
+            match site.ask(rest.delete(&Resource::secrets(), &seen, None)).await {
+                Err(error) if !error.is_conflict() && !error.is_not_found() => {
+                    let why = refusal::describe(true, &error);
+                    self.go_on(Err(Failure::Transient(format!("cannot delete Secret {secret}: {why}"))));
+                }
+                deleted => deleted?,
+            }
         }
         Ok(())
     }
