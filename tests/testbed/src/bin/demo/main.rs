@@ -79,9 +79,9 @@ fn start_hub(binary: PathBuf) -> Result<Stage> {
     println!("A real etcd and Kubernetes API server, at https://{}.", hub.admin().server);
     println!("There are no nodes and no kubelet, so no container ever runs.");
     let managed = || ControlPlane::start(&Options::default());
-    // Removing an add-on takes a garbage collector.
+    // Removing an add-on takes these controllers.
     let north = ControlPlane::start(&Options::with_controllers(if makes_pods {
-        &["garbagecollector"]
+        &["garbagecollector", "namespace"]
     } else {
         &[]
     }))?;
