@@ -9,6 +9,7 @@ use kube::{
     Config,
     config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
+use secrecy::{ExposeSecret, SecretString};
 
 use crate::text::root_cause;
 
@@ -63,7 +64,20 @@ pub(crate) async fn load_config(path: Option<&Path>, context: Option<&str>) -> R
     let kubeconfig = read.map_err(|error| failed(error, &[]))?;
     let contexts: Vec<String> = kubeconfig.contexts.iter().map(|context| context.name.clone()).collect();
     let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
-    Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(|error| failed(error, &contexts))
+    let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
+    let mut config = config.map_err(|error| failed(error, &contexts))?;
+    config.auth_info.token = usable_token(config.auth_info.token.as_ref())
+        .map_err(|cause| ConfigError::File { path: source.clone(), cause: cause.to_owned() })?;
+    Ok(config)
+}
+
+/// A template that inserts a token's file leaves its line break, on which kube would panic.
+pub(crate) fn usable_token(token: Option<&SecretString>) -> Result<Option<SecretString>, &'static str> {
+    let token = token.map(|token| token.expose_secret().trim()).filter(|token| !token.is_empty());
+    if token.is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
+        return Err("its token holds a space, a line break or a character that is not ASCII");
+    }
+    Ok(token.map(Into::into))
 }
 
 /// Like kubectl, skips the files that do not exist, unless none does.

@@ -13,7 +13,7 @@ mod stack;
 pub use error::ApiError;
 pub(crate) use fence::Fence;
 pub use kubeconfig::ConfigError;
-pub(crate) use kubeconfig::{explain as explain_kubeconfig, load_config};
+pub(crate) use kubeconfig::{explain as explain_kubeconfig, load_config, usable_token};
 pub use port_forward::Forwarded;
 pub(crate) use raw::Fetched;
 pub use raw::RawObject;

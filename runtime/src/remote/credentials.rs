@@ -8,9 +8,7 @@ use kube::{
     config::{AuthInfo, Cluster, Context, KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
 
-use secrecy::ExposeSecret;
-
-use crate::client::explain_kubeconfig;
+use crate::client::{explain_kubeconfig, usable_token};
 
 /// The error says what is wrong, and quotes no credential.
 pub(super) async fn read(stored: &[u8]) -> Result<Config, String> {
@@ -65,12 +63,7 @@ fn inline(mut kubeconfig: Kubeconfig) -> Result<Kubeconfig, String> {
             "it has {field}, but may run no program and read no file; give a token, or the fields that end in -data"
         ));
     }
-    // A template that inserts a token's file leaves its line break, on which kube would panic.
-    let token =
-        auth.token.as_ref().map(|token| token.expose_secret().trim()).filter(|token| !token.is_empty());
-    if token.is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
-        return Err("its token holds a space, a line break or a character that is not ASCII".to_owned());
-    }
+    let token = usable_token(auth.token.as_ref())?;
     if token.is_none() && !is_set(&auth.client_certificate_data) && !is_set(&auth.username) {
         return Err("its user has no token and no client-certificate-data".to_owned());
     }
@@ -83,7 +76,7 @@ fn inline(mut kubeconfig: Kubeconfig) -> Result<Kubeconfig, String> {
         ..Cluster::default()
     });
     login.auth_info = Some(AuthInfo {
-        token: token.map(Into::into),
+        token,
         username: auth.username,
         password: auth.password,
         client_certificate_data: auth.client_certificate_data,
@@ -106,6 +99,8 @@ fn inline(mut kubeconfig: Kubeconfig) -> Result<Kubeconfig, String> {
 
 #[cfg(test)]
 mod tests {
+    use secrecy::ExposeSecret;
+
     use super::*;
 
     const PLAIN: &str = "\

@@ -65,6 +65,8 @@ fn a_hub_that_cannot_be_read_is_one_line_that_names_the_cause() {
         (stage.viewer.via(closed.address()), "--all", "cannot reach the API server"),
         (stage.viewer.via(silent.address()), "--request-timeout=200ms", "did not answer in time"),
         (stage.viewer.with_token("expired"), "--all", "credentials are wrong or expired"),
+        (stage.viewer.with_token("expired\n"), "--all", "credentials are wrong or expired"),
+        (stage.viewer.with_token("in\ntwo"), "--all", "its token holds a space, a line break"),
         (stage.viewer.clone(), "--context=elsewhere", "no context \"elsewhere\""),
     ] {
         let Finished { code, stdout, stderr } = finish(&mut status(&access, &[flag]));
