@@ -23,7 +23,7 @@ use crate::{
     leader::Role,
     manager::{StartError, identity, within},
     options::RemoteOptions,
-    plan::Observed,
+    plan::{LONGEST_GRACE, Observed},
     remote::{Kubeconfigs, Remotes},
     runner::{Queue, Reconciler, Runner},
     watch::Progress,
@@ -146,6 +146,11 @@ impl Hub {
     /// How long a remote cluster may take to answer.
     pub fn remote_timeout(&self) -> Duration {
         self.remote.timeout
+    }
+
+    /// For a wait that begins when the process first sees its cause. A plan cuts it short, to show how it ends.
+    pub fn grace_period(&self, period: Duration) -> Duration {
+        if self.fence.planner().is_some() { period.min(LONGEST_GRACE) } else { period }
     }
 
     /// Another cluster, from a kubeconfig file that the operator named. All who name the same file share it.

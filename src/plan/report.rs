@@ -17,6 +17,9 @@ const NOISE: [&str; 6] = [
     "managedFields",
 ];
 
+/// Their status is an order: it grants access, or puts workloads on clusters and takes them off.
+const ACTING_BY_STATUS: [&str; 2] = ["CertificateSigningRequest", "PlacementDecision"];
+
 const PLAIN: &str = "";
 const BOLD: &str = "1";
 const RED: &str = "31";
@@ -185,8 +188,8 @@ fn classify(mut change: Change, ignore_status: bool) -> Option<(Effect, Change)>
     };
     for object in [&mut change.before, &mut change.after] {
         NOISE.iter().for_each(|field| remove(object, "/metadata", field));
-        // An approval is written to the status, and grants access.
-        if effect == Effect::Replace || (ignore_status && object["kind"] != "CertificateSigningRequest") {
+        let acts_by_status = ACTING_BY_STATUS.iter().any(|kind| object["kind"] == *kind);
+        if effect == Effect::Replace || (ignore_status && !acts_by_status) {
             remove(object, "", "status");
         }
         // A settled hub renews its Leases too.
@@ -258,7 +261,7 @@ mod tests {
     }
 
     #[test]
-    fn ignoring_the_status_does_not_hide_an_approval() {
+    fn ignoring_the_status_hides_neither_an_approval_nor_a_choice_of_clusters() {
         let verdict = |kind: &str, ignore_status| {
             let object = |n: u8| json!({"kind": kind, "metadata": {"name": "a"}, "status": {"n": n}});
             report(object(1), object(2), ignore_status).0
@@ -268,6 +271,7 @@ mod tests {
             [Verdict::Changes, Verdict::NothingToDo]
         );
         assert_eq!(verdict("CertificateSigningRequest", true), Verdict::Changes);
+        assert_eq!(verdict("PlacementDecision", true), Verdict::Changes);
     }
 
     #[test]

@@ -159,7 +159,7 @@ impl Fleets {
 
     /// Publishes the assignments, and returns the rest of the plan.
     fn plan(&self, addon: &Addon, defaults: Arc<Base>, placed: &[Placed<'_>], now: Timestamp) -> Plan {
-        let (Shared { caches, plans, flags, .. }, name, uid) =
+        let (Shared { hub, caches, plans, flags, .. }, name, uid) =
             (&*self.shared, &addon.metadata.name, &addon.metadata.uid);
         let keys = caches.wiring.installs_of(name);
         let cached: Vec<_> =
@@ -178,7 +178,7 @@ impl Fleets {
                 caches.clusters.get(&Key::new("", cluster)).is_some_and(|cluster| !cluster.is_deleted)
             },
             before: &before,
-            grace: flags.addon_uninstall_grace_period,
+            grace: hub.grace_period(flags.addon_uninstall_grace_period),
             now,
         }
         .plan();

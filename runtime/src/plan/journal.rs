@@ -15,10 +15,12 @@ const TICK: Duration = Duration::from_millis(50);
 /// Controllers gather changes for up to two seconds before they act. Ticks are counted, not time, so that
 /// a process which was starved of CPU is not taken for one at rest.
 const QUIET_TICKS: u32 = 50;
+/// It must end well within the quiet.
+pub(crate) const LONGEST_GRACE: Duration = Duration::from_secs(1);
 /// A longer value is a bundle or a release, which no field of another object repeats.
 const LONGEST_SECRET_VALUE: usize = 16 << 10;
 /// Keys of Secrets whose values are no secret, and stand in many other objects.
-const PUBLIC_KEYS: [&str; 3] = ["namespace", "ca.crt", "tls.crt"];
+const PUBLIC_KEYS: [&str; 5] = ["namespace", "cluster-name", "agent-name", "ca.crt", "tls.crt"];
 
 #[derive(Default)]
 pub(crate) struct Journal(Mutex<State>);
@@ -136,6 +138,15 @@ mod tests {
             quiet = timeout(60 * SECOND, journal.until_quiet()) => quiet.is_ok(),
             () = work => false,
         }
+    }
+
+    #[test]
+    fn the_names_beside_an_add_ons_token_are_no_secret() {
+        let journal = Journal::default();
+        journal.note_secrets(
+            &serde_json::json!({"data": {"cluster-name": "a", "agent-name": "b", "token": "c"}}),
+        );
+        assert_eq!(journal.secret_values(), ["c"]);
     }
 
     #[tokio::test(start_paused = true)]

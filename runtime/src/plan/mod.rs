@@ -24,7 +24,7 @@ use std::{
 
 pub(crate) use address::is_harmless;
 pub use journal::Busy;
-pub(crate) use journal::Journal;
+pub(crate) use journal::{Journal, LONGEST_GRACE};
 use kube::Config;
 pub(crate) use overlay::Overlay;
 use parking_lot::Mutex;
@@ -74,8 +74,16 @@ pub struct Change {
 #[derive(Default)]
 pub(crate) struct Planner {
     pub(crate) journal: Arc<Journal>,
-    /// By the server's URL, so that all connections to a cluster see the same.
-    overlays: Mutex<BTreeMap<String, Arc<Overlay>>>,
+    /// All connections to a cluster see the same.
+    overlays: Mutex<BTreeMap<Route, Arc<Overlay>>>,
+}
+
+/// Clusters in private networks, or behind one gateway, may share an address.
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
+struct Route {
+    server: String,
+    proxy: Option<String>,
+    tls_name: Option<String>,
 }
 
 impl Planner {
@@ -85,10 +93,15 @@ impl Planner {
         let authority = url.authority().map_or("", |it| it.as_str());
         let host = authority.rsplit_once('@').map_or(authority, |(_, host)| host);
         let server = format!("{host}{}", url.path().trim_end_matches('/'));
+        let route = Route {
+            server: server.clone(),
+            proxy: config.proxy_url.as_ref().map(ToString::to_string),
+            tls_name: config.tls_server_name.clone(),
+        };
         let mut overlays = self.overlays.lock();
         let is_hub = overlays.is_empty();
-        let new = || Arc::new(Overlay::new(server.clone(), is_hub, peer, self.journal.clone()));
-        overlays.entry(server.clone()).or_insert_with(new).clone()
+        let new = || Arc::new(Overlay::new(server, is_hub, peer, self.journal.clone()));
+        overlays.entry(route).or_insert_with(new).clone()
     }
 
     /// Names a cluster after its Secret. The plan waits until the result is dropped.
@@ -117,5 +130,24 @@ impl Planner {
             problems: self.journal.problems(),
             secret_values: self.journal.secret_values(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_address_is_another_cluster_through_another_proxy_or_under_another_name() {
+        let planner = Planner::default();
+        let overlay = |proxy: Option<&str>, name: Option<&str>| {
+            let mut config = Config::new("https://127.0.0.1:1".parse().unwrap());
+            config.proxy_url = proxy.map(|url| url.parse().unwrap());
+            config.tls_server_name = name.map(str::to_owned);
+            planner.overlay(&config, Peer::Remote)
+        };
+        let hub = overlay(None, None);
+        assert!(Arc::ptr_eq(&hub, &overlay(None, None)));
+        assert!(!overlay(Some("http://127.0.0.1:2"), None).is_hub && !overlay(None, Some("oslo")).is_hub);
     }
 }

@@ -26,6 +26,7 @@ use crate::{
 };
 
 pub(super) const CRDS: &str = "customresourcedefinitions.apiextensions.k8s.io";
+const SECRETS: &str = "secrets";
 /// Caches compare versions as numbers, and no server gets this far.
 const FIRST_VERSION: u64 = 1 << 62;
 
@@ -159,6 +160,7 @@ impl Overlay {
     /// Sends a request. The plan is incomplete if that fails where a manager's might not.
     pub(super) async fn ask(&self, rest: &Rest, request: Request<Vec<u8>>) -> Result<String, ApiError> {
         let subject = format!("{} {}{}", request.method(), self.server, request.uri().path());
+        let sends_a_secret = request.method() != Method::GET && is_about_secrets(&request);
         let answer = self.try_asking(rest, request).await;
         let is_problem = |error: &&ApiError| match error.status() {
             // A remote cluster is used with the very credentials that a manager would have.
@@ -170,8 +172,12 @@ impl Overlay {
             Some(status) => status.code == 429 || status.code >= 500,
             None => true,
         };
-        let problem =
-            answer.as_ref().err().filter(is_problem).map(|error| format!("{}: {error}", self.name()));
+        let describe = |error: &ApiError| match error.code() {
+            // Servers and webhooks quote what they refuse.
+            Some(code @ 500..) if sends_a_secret => format!("{}: status {code} for {subject}", self.name()),
+            _ => format!("{}: {error}", self.name()),
+        };
+        let problem = answer.as_ref().err().filter(is_problem).map(describe);
         self.journal.outcome(subject, problem);
         answer
     }
@@ -183,7 +189,7 @@ impl Overlay {
         request: Request<Vec<u8>>,
     ) -> Result<String, ApiError> {
         let _busy = self.busy(&format!("{} {}", request.method(), request.uri()));
-        let is_about_secrets = Address::parse(request.uri().path()).is_some_and(|it| it.kind() == "secrets");
+        let is_about_secrets = is_about_secrets(&request);
         let answer = rest.send(request).await?;
         if is_about_secrets {
             self.journal.note_secrets(&serde_json::from_str(&answer)?);
@@ -279,6 +285,10 @@ impl Overlay {
         if id.0 != "leases.coordination.k8s.io" {
             self.journal.news(format!("writing {} {} at {}", id.0, id.1, self.server));
         }
+        // No server has answered with one that is unchecked.
+        if id.0 == SECRETS {
+            self.journal.note_secrets(&object);
+        }
         let mut state = self.state.lock();
         edit::set_metadata(&mut object, "resourceVersion", state.next_version().into());
         state.announce(&id, &object, is_gone);
@@ -332,6 +342,10 @@ impl State {
             }
         }
     }
+}
+
+fn is_about_secrets(request: &Request<Vec<u8>>) -> bool {
+    Address::parse(request.uri().path()).is_some_and(|address| address.kind() == SECRETS)
 }
 
 fn serves(crd: &Value, api_version: &str) -> bool {

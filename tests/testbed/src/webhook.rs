@@ -16,6 +16,8 @@ pub enum Verdict {
     /// Allows with this JSON patch.
     Patch(Value),
     Deny(String),
+    /// Refuses as a server does that has a fault of its own.
+    Fail(String),
 }
 
 /// Serves until dropped.
@@ -82,6 +84,7 @@ fn answer(review: &Value, verdict: Verdict) -> Value {
             json!({"allowed": true, "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(patch.to_string())})
         }
         Verdict::Deny(message) => json!({"allowed": false, "status": {"code": 403, "message": message}}),
+        Verdict::Fail(message) => json!({"allowed": false, "status": {"code": 500, "message": message}}),
     };
     response["uid"] = review["request"]["uid"].clone();
     json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})

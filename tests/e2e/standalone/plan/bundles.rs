@@ -55,11 +55,12 @@ fn objects_in_a_planned_namespace_or_of_a_planned_kind_are_shown_as_unchecked() 
     trial.bundle(&[
         &trial.object(&format!("{group}/v1"), "Widget", "one").with_spec(json!({"manifests": [embedded]})),
         &trial.secret("login", json!({"password": "some-password"})).in_namespace(&new),
+        &trial.config_map("copy", "--password=some-password"),
         &open_crd(&group, "Widget", "widgets", &["v1"]),
         &cluster_object("v1", "Namespace", &new),
     ]);
 
-    let plan = trial.plan().expect(1, &["Plan: 4 to create, 1 to change.", "ApplySucceeded"]);
+    let plan = trial.plan().expect(1, &["Plan: 5 to create, 1 to change.", "ApplySucceeded"]);
     let widget = plan.section(&trial.heading("create Widget", "one"));
     assert_mentions(widget, &["since its CRD is only planned", "token: (hidden)"]);
     let secret = plan.section(&format!("create Secret {new}/login"));

@@ -58,6 +58,24 @@ fn a_labelled_cluster_is_planned_from_its_import_to_its_add_on_and_back() {
     });
     manager.stop().unwrap();
 
+    // A manager would wait before it uninstalls, and before it reports what is missing.
+    let placement = cluster_object("cluster.open-cluster-management.io/v1beta1", "Placement", "foreseen");
+    Live::new(hub.client(), &placement.in_namespace("default"))
+        .edit(json!({"spec": {"numberOfClusters": 0}}));
+    let lost = cluster_object("v1", "ConfigMap", "lost").in_namespace("nowhere");
+    let work = cluster_object("work.open-cluster-management.io/v1", "ManifestWork", "lost");
+    let work = work.in_namespace("tromso").with_spec(json!({"workload": {"manifests": [lost]}}));
+    hub.client().create(&work).unwrap();
+    Plan::audited(&launch.clone().args(["--ignore-status"]), &hub, &user).expect(
+        2,
+        &[
+            "change PlacementDecision default/foreseen",
+            "delete ManagedClusterAddOn tromso/foreseen",
+            "its namespace is not found",
+        ],
+    );
+    Live::new(hub.client(), &work).delete();
+
     Live::new(hub.client(), &cluster).label(IMPORT, Value::Null);
     Plan::audited(&launch, &hub, &user)
         .expect(1, &["delete ManagedCluster tromso", "delete ClusterRoleBinding"]);

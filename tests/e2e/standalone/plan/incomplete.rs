@@ -1,7 +1,9 @@
 //! A plan that may lack something says so, and never exits with 0 or 1.
 
+use fleetwright_testbed::Verdict;
+
 use super::*;
-use crate::support::MANAGED_RESOURCE_CRD;
+use crate::support::{Interceptor, MANAGED_RESOURCE_CRD};
 
 #[test]
 fn a_broken_bundle_a_missing_right_and_too_little_time_each_make_a_plan_incomplete() {
@@ -17,6 +19,17 @@ fn a_broken_bundle_a_missing_right_and_too_little_time_each_make_a_plan_incomple
 
     let hasty = trial.launch.clone().subcommand("plan").args(["--timeout=1ms"]);
     Plan::ending(&mut hasty.spawn().unwrap()).expect(2, &["did not come to rest within 1ms"]);
+}
+
+#[test]
+fn a_failure_that_quotes_a_secret_is_told_without_its_values() {
+    let trial = Trial::confined(&["managed-resource"]);
+    trial.bundle(&[&trial.secret("login", json!({"password": "quoted-password"}))]);
+    let _broken =
+        Interceptor::start(hub().client(), &trial.namespace, &["CREATE"], &["secrets"], |request| {
+            Verdict::Fail(format!("cannot handle {}", request["object"]["data"]))
+        });
+    assert_hides(&trial.plan().expect(2, &["status 500"]), &["quoted-password"]);
 }
 
 #[test]
