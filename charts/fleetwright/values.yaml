@@ -204,8 +204,8 @@ controllers:
     concurrency: 20
     # Act on CRDs that something else installed. Stop Open Cluster Management's placement controller first.
     takeOver: false
-    # How long a Placement with numberOfClusters keeps a cluster that is unreachable or unavailable. Other
-    # Placements keep it for ever.
+    # How long a Placement with numberOfClusters waits before it replaces a cluster that is unreachable or
+    # unavailable. Other Placements keep it for ever.
     outageGracePeriod: 15m
 
   # Applies ManifestWorks to managed clusters, from the hub.

@@ -20,7 +20,7 @@ spec:
                 canary: "true"
       clustersPerDecisionGroup: 50%
 ---
-# One production cluster, which is replaced once it has been unreachable for five minutes.
+# One production cluster, which is replaced once it has been unreachable for 15 minutes.
 apiVersion: cluster.open-cluster-management.io/v1beta1
 kind: Placement
 metadata:
@@ -33,7 +33,3 @@ spec:
         labelSelector:
           matchLabels:
             environment: production
-  tolerations:
-    - key: cluster.open-cluster-management.io/unreachable
-      operator: Exists
-      tolerationSeconds: 300

@@ -34,17 +34,19 @@ use fleetwright_runtime::{
 use futures::FutureExt;
 
 const SET_CRD: &str = "managedclustersets.cluster.open-cluster-management.io";
+/// The kinds that say which clusters there are to choose from.
+const SOURCE_CRDS: &[&str] = &[
+    "managedclusters.cluster.open-cluster-management.io",
+    SET_CRD,
+    "managedclustersetbindings.cluster.open-cluster-management.io",
+];
 
 /// Turns Placements into PlacementDecisions.
 pub const PLACEMENT: Definition = Definition {
     name: "placement",
     on_by_default: false,
     crds: fleetwright_apis::ocm::placement_crds,
-    uses: &[
-        "managedclusters.cluster.open-cluster-management.io",
-        SET_CRD,
-        "managedclustersetbindings.cluster.open-cluster-management.io",
-    ],
+    uses: SOURCE_CRDS,
     convert: None,
     flags: Flags::augment_args,
     build: |flags, _| std::future::ready(build(flags)).boxed(),
@@ -57,8 +59,8 @@ struct Flags {
     #[arg(long, value_name = "N", default_value = "20", value_parser = concurrency)]
     placement_concurrency: usize,
 
-    /// How long a Placement with numberOfClusters keeps a cluster that is unreachable or unavailable.
-    /// Other Placements keep it for ever
+    /// How long a Placement with numberOfClusters waits before it replaces a cluster that is unreachable or
+    /// unavailable. Other Placements keep it for ever
     #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = duration::parse)]
     placement_outage_grace_period: Duration,
 }

@@ -35,7 +35,7 @@ impl Pass<'_> {
             let patch = json!({"metadata": {"labels": {DELIVER: "true"}}});
             let written =
                 self.registrar.caches.credentials.patch(&self.secret(), &stored.version, patch).await;
-            self.check(managed, "label its Secret", written)?;
+            self.check_secret(managed, "label its Secret", written)?;
         }
         let (stored, sight) = (self.credential(), self.observe(managed, true));
         match Need::of(&origin, stored.as_deref(), sight.as_ref(), self.now) {
@@ -81,10 +81,14 @@ impl Pass<'_> {
         match outcome {
             Ok(None) => {}
             Ok(Some(issued)) => {
-                self.store(managed, origin, issued).await?;
+                let stored = self.store(managed, origin, issued).await;
+                if let Err(Failure::Transient(why)) = &stored {
+                    self.verdicts.push(failed(why));
+                }
+                stored?;
                 self.verdicts.push(imported(origin));
             }
-            Err(why) => self.verdicts.push(Verdict::new(IMPORTED, "False", "CredentialFailed", why)),
+            Err(why) => self.verdicts.push(failed(&why)),
         }
         Ok(())
     }
@@ -111,7 +115,7 @@ impl Pass<'_> {
             Some(stored) => cache.patch(&key, &stored.version, secret).await,
             None => cache.create(&key, &secret).await,
         };
-        self.check(managed, "store its credential", written)?;
+        self.check_secret(managed, "store its credential", written)?;
         tracing::info!("stored a new token, to be renewed at {renew_at:.0}");
         Ok(())
     }
@@ -143,8 +147,12 @@ impl Pass<'_> {
         let Some(stored) = self.own_credential(managed) else { return Ok(()) };
         let object = RawObject::identified(&self.secret(), &stored.uid, &stored.version);
         let deleted = self.registrar.hub.cluster.rest().delete(&Resource::secrets(), &object, None).await;
-        self.check(managed, "delete its Secret", deleted)
+        self.check_secret(managed, "delete its Secret", deleted)
     }
+}
+
+fn failed(why: &str) -> Verdict {
+    Verdict::new(IMPORTED, "False", "CredentialFailed", why)
 }
 
 fn imported(origin: &Origin) -> Verdict {

@@ -12,10 +12,13 @@ use crate::{
     names::{DELETE, DELETE_PAUSED, DETACHING, KEEP, ON_DETACH, WORK_CRD, works},
     objects::{Managed, Metadata},
     observer::Sight,
+    plan::metadata,
 };
 
+/// For a hook on the add-on's own cluster.
+const OWN_HOOK: &str = "addon-pre-delete";
 /// The finalizers by which an add-on waits for work on a cluster, after either of its groups.
-const HOOKS: [&str; 3] = ["addon-pre-delete", "hosting-addon-pre-delete", "hosting-manifests-cleanup"];
+const HOOKS: [&str; 3] = [OWN_HOOK, "hosting-addon-pre-delete", "hosting-manifests-cleanup"];
 const HOOK_GROUPS: [&str; 2] = ["addon.open-cluster-management.io", "cluster.open-cluster-management.io"];
 
 impl Pass<'_> {
@@ -36,6 +39,9 @@ impl Pass<'_> {
             self.memory.be_about("");
             return Ok(());
         }
+        if !self.heed_cluster(managed).await? {
+            return Ok(());
+        }
         // Open Cluster Management clears a klusterlet's cluster in its own way.
         if self.is_standalone || !managed.is_joined() {
             let left = self.delete_contents().await;
@@ -49,6 +55,29 @@ impl Pass<'_> {
             let message = format!("ManagedCluster {} is deleted", self.name());
             self.tell_cluster(managed, Tone::Normal, "Detached", &message);
             tracing::info!("detached");
+        }
+        Ok(())
+    }
+
+    /// False while the ManagedCluster asks for a deletion that its Cluster has called off.
+    async fn heed_cluster(&mut self, managed: &mut Managed) -> Result<bool, Failure> {
+        let cluster = managed.origin().and_then(|origin| {
+            self.candidates.as_ref()?.cache.get(&origin.cluster).filter(|it| it.metadata.uid == origin.uid)
+        });
+        let Some(cluster) = cluster else { return Ok(true) };
+        self.patch(managed, metadata::spare_workloads(managed, &cluster)).await
+    }
+
+    /// A namespace that is being deleted takes no new work, so it would wait for a hook for ever.
+    pub(super) async fn skip_hooks_that_cannot_run(&mut self, managed: &Managed) -> Result<(), Failure> {
+        let caches = &self.registrar.caches;
+        let is_doomed = managed.is_held() && caches.spaces.get(self.key).is_some_and(|it| it.is_deleted);
+        let Some(served) = caches.addons.now().filter(|_| is_doomed) else { return Ok(()) };
+        let rest = self.registrar.hub.cluster.rest();
+        for (key, _) in self.addons().await.into_iter().flatten().filter(|(_, addon)| addon.is_deleted) {
+            let Some(raw) = rest.get(&served.resource, &key).await? else { continue };
+            let stripped = self.strip(&served.resource, &raw, &[OWN_HOOK]).await;
+            self.check(managed, &format!("skip the hooks of ManagedClusterAddOn {key}"), stripped)?;
         }
         Ok(())
     }
@@ -71,7 +100,15 @@ impl Pass<'_> {
                 Ok(())
             };
             rest.list(&resource, self.name(), &query, keep).await?;
+            // A work that nothing holds goes last. Its author may make it again for as long as we wait.
+            let is_loose = |raw: &RawObject| {
+                resource == works() && Metadata::of(raw).is_some_and(|it| it.finalizers.is_empty())
+            };
+            found.sort_by_cached_key(is_loose);
             for raw in found {
+                if left.is_some() && is_loose(&raw) {
+                    break;
+                }
                 let finalizers = self.delete_without_hooks(&resource, &raw).await?;
                 if !finalizers.is_empty() {
                     let (kind, key) = (resource.kind(), raw.key());
@@ -88,23 +125,31 @@ impl Pass<'_> {
         resource: &Resource,
         raw: &RawObject,
     ) -> Result<Vec<String>, ApiError> {
-        let (rest, mut metadata) = (self.registrar.hub.cluster.rest(), Metadata::of(raw).unwrap_or_default());
-        let is_hook = |finalizer: &mut String| {
-            finalizer
-                .split_once('/')
-                .is_some_and(|(group, name)| HOOK_GROUPS.contains(&group) && HOOKS.contains(&name))
-        };
-        let mut stripped = None;
         // First, since a hook starts as soon as an add-on is deleted with its finalizer.
-        if metadata.finalizers.extract_if(.., is_hook).count() > 0 {
-            let patch =
-                json!({"metadata": {"resourceVersion": raw.version(), "finalizers": metadata.finalizers}});
-            stripped = Some(rest.patch(resource, &raw.key(), &patch).await?);
-        }
+        let stripped = self.strip(resource, raw, &HOOKS).await?;
+        let raw = stripped.as_ref().unwrap_or(raw);
+        let mut metadata = Metadata::of(raw).unwrap_or_default();
         if !metadata.is_deleted() {
-            rest.delete(resource, stripped.as_ref().unwrap_or(raw), None).await?;
+            self.registrar.hub.cluster.rest().delete(resource, raw, None).await?;
         }
+        // An object that went with its last finalizer is returned as it was before.
+        metadata.finalizers.retain(|it| !is_one_of(&HOOKS, it));
         Ok(metadata.finalizers)
+    }
+
+    /// `None` if it has none of those finalizers.
+    async fn strip(
+        &self,
+        resource: &Resource,
+        raw: &RawObject,
+        hooks: &[&str],
+    ) -> Result<Option<RawObject>, ApiError> {
+        let mut finalizers = Metadata::of(raw).unwrap_or_default().finalizers;
+        if finalizers.extract_if(.., |it| is_one_of(hooks, it)).count() == 0 {
+            return Ok(None);
+        }
+        let patch = json!({"metadata": {"resourceVersion": raw.version(), "finalizers": finalizers}});
+        self.registrar.hub.cluster.rest().patch(resource, &raw.key(), &patch).await.map(Some)
     }
 
     async fn wait_for(&mut self, left: &str, managed: &mut Managed) -> Result<(), Failure> {
@@ -140,4 +185,10 @@ impl Pass<'_> {
         self.tell_cluster(managed, Tone::Warning, "WorkloadsAbandoned", &message);
         Ok(())
     }
+}
+
+fn is_one_of(hooks: &[&str], finalizer: &str) -> bool {
+    finalizer
+        .split_once('/')
+        .is_some_and(|(group, name)| HOOK_GROUPS.contains(&group) && hooks.contains(&name))
 }

@@ -134,6 +134,8 @@ impl<'a> Pass<'a> {
         self.memory.revocation = None;
         self.check_on_detach(managed);
 
+        let result = self.skip_hooks_that_cannot_run(managed).await;
+        self.go_on(result)?;
         let result = self.ensure_namespace(managed).await;
         let has_namespace = self.go_on(result)?.unwrap_or(false);
         let result = self.keep_credential(managed, has_namespace).await;

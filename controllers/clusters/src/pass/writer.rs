@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use fleetwright_apply::json::{entries, items};
+use fleetwright_apply::{
+    json::{entries, items},
+    refusal,
+};
 use fleetwright_runtime::{
     Key,
     client::{ApiError, RawObject, Resource},
@@ -98,14 +101,32 @@ impl Pass<'_> {
         action: &str,
         result: Result<T, ApiError>,
     ) -> Result<T, Failure> {
-        result.map_err(|error| match Failure::from(error) {
-            Failure::Stale => Failure::Stale,
-            failure => {
-                let message = format!("Cannot {action}: {failure}");
-                self.warn(managed, "WriteFailed", &message);
-                Failure::Transient(message)
-            }
+        result.map_err(|error| {
+            let why = error.to_string();
+            self.explain(managed, action, error, &why)
         })
+    }
+
+    /// For a write to the Secret, whose token an admission policy may quote.
+    pub(super) fn check_secret<T>(
+        &mut self,
+        managed: &Managed,
+        action: &str,
+        result: Result<T, ApiError>,
+    ) -> Result<T, Failure> {
+        result.map_err(|error| {
+            let why = refusal::describe(true, &error);
+            self.explain(managed, action, error, &why)
+        })
+    }
+
+    fn explain(&mut self, managed: &Managed, action: &str, error: ApiError, why: &str) -> Failure {
+        if matches!(Failure::from(error), Failure::Stale) {
+            return Failure::Stale;
+        }
+        let message = format!("Cannot {action}: {why}");
+        self.warn(managed, "WriteFailed", &message);
+        Failure::Transient(message)
     }
 
     pub(super) async fn is_contested(

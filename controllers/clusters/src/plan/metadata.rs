@@ -86,6 +86,15 @@ pub(crate) fn release(managed: &Managed) -> Value {
     patch
 }
 
+/// During a detach, the Cluster can call off the deletion of the workloads, but no longer ask for it.
+pub(crate) fn spare_workloads(managed: &Managed, cluster: &Candidate) -> Value {
+    let mut patch = Value::Null;
+    if managed.metadata.annotation(ON_DETACH) == DELETE {
+        copy_on_detach(&mut patch, managed, cluster);
+    }
+    patch
+}
+
 /// The empty value removes it.
 fn annotate(patch: &mut Value, managed: &Managed, key: &str, value: &str) {
     if managed.metadata.annotation(key) != value {
@@ -143,9 +152,12 @@ fn taints(managed: &Managed, now: Timestamp) -> Vec<Value> {
         _ => Some(UNREACHABLE),
     };
     let mut taints = managed.spec.taints.clone();
-    taints.retain(|it| [UNAVAILABLE, UNREACHABLE].iter().all(|key| it["key"] != *key || due == Some(key)));
+    let is_outdated =
+        |it: &mut Value| [UNAVAILABLE, UNREACHABLE].iter().any(|key| it["key"] == *key && due != Some(key));
+    let outdated = taints.extract_if(.., is_outdated).last().unwrap_or_default();
     if let Some(key) = due.filter(|key| taints.iter().all(|taint| taint["key"] != *key)) {
-        taints.push(json!({"key": key, "effect": "NoSelect"}));
+        // It is the same outage. With a new time, a toleration that has ended would select the cluster again.
+        taints.push(json!({"key": key, "effect": "NoSelect", "timeAdded": outdated["timeAdded"]}));
     }
     for taint in taints.iter_mut().filter(|taint| taint["timeAdded"].is_null()) {
         put(taint, &[], "timeAdded", format!("{now:.0}"));

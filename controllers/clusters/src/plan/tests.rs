@@ -230,14 +230,14 @@ fn a_new_address_replaces_only_the_one_that_was_imported() {
 }
 
 #[test]
-fn taints_follow_availability_and_keep_the_time_when_they_were_added() {
+fn taints_follow_availability_and_keep_the_time_when_the_outage_began() {
     let mut object = json!({"spec": {"taints": [{"key": "own", "effect": "NoSelect"}]}});
     for (second, (available, expected)) in (0..).zip([
         ("", "own@0 unreachable@0"),
         ("Unknown", "own@0 unreachable@0"),
         ("True", "own@0"),
         ("False", "own@0 unavailable@3"),
-        ("Unknown", "own@0 unreachable@4"),
+        ("Unknown", "own@0 unreachable@3"),
     ]) {
         merge(&mut object, &with_available(available));
         let now = Timestamp::from_second(second).unwrap();

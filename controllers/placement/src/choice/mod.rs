@@ -41,6 +41,7 @@ struct Candidate<'a> {
     cluster: &'a Cluster,
     is_held: bool,
     is_discouraged: bool,
+    is_overdue: bool,
 }
 
 impl<'a> Situation<'a> {
@@ -61,7 +62,12 @@ impl<'a> Situation<'a> {
         let is_held = self.held.contains_key(cluster.name.as_str());
         let Some(traits) = &cluster.traits else {
             tally.members += usize::from(is_held);
-            return is_held.then_some(Candidate { cluster, is_held, is_discouraged: false });
+            return is_held.then_some(Candidate {
+                cluster,
+                is_held,
+                is_discouraged: false,
+                is_overdue: false,
+            });
         };
         if traits.is_deleted || !self.sets.iter().any(|set| set.any_matches(&traits.labels)) {
             return None;
@@ -70,11 +76,12 @@ impl<'a> Situation<'a> {
         if !self.rules.predicates_pass(traits) {
             return None;
         }
-        let Some(Admission { until, is_discouraged }) = self.admit(&traits.taints, is_held) else {
+        let Some(Admission { until, is_discouraged, is_overdue }) = self.admit(&traits.taints, is_held)
+        else {
             tally.tainted += 1;
             return None;
         };
         tally.expires = tally.expires.into_iter().chain(until).min();
-        Some(Candidate { cluster, is_held, is_discouraged })
+        Some(Candidate { cluster, is_held, is_discouraged, is_overdue })
     }
 }

@@ -55,7 +55,9 @@ pub(super) fn best<'a>(
     weights: &Weights,
     usage: impl FnOnce() -> Usage,
 ) -> Vec<Candidate<'a>> {
-    let stays = |it: &Candidate<'_>| it.is_held && (weights.is_sticky() || it.cluster.traits.is_none());
+    let stays = |it: &Candidate<'_>| {
+        it.is_held && !it.is_overdue && (weights.is_sticky() || it.cluster.traits.is_none())
+    };
     if candidates.iter().filter(|it| stays(it)).count() == number {
         candidates.retain(stays);
         return candidates;
@@ -68,7 +70,7 @@ pub(super) fn best<'a>(
         let steady = if it.is_held { TOP } else { 0 };
         weights.steady * steady + weights.balance * usage.score(&it.cluster.name) + room.sum::<i64>()
     };
-    candidates.sort_by_cached_key(|it| (!stays(it), it.is_discouraged, Reverse(score(it))));
+    candidates.sort_by_cached_key(|it| (!stays(it), it.is_overdue, it.is_discouraged, Reverse(score(it))));
     candidates.truncate(number);
     candidates
 }

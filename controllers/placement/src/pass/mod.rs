@@ -98,6 +98,10 @@ impl Pass<'_> {
         if let Some(pause) = self.pause(outcome, steps.first()).await {
             return Ok(Next::After(until_expiry(&choice).map_or(pause, |expiry| expiry.min(pause))));
         }
+        let dropped = dropped(&neighbours, &choice);
+        if !dropped.is_empty() {
+            self.confirm_sources().await?;
+        }
         if let Err(failure) = self.write(&steps, &neighbours).await {
             if let Failure::Transient(why) = &failure {
                 self.publish(Report::new(counted, &[status::well_configured(), status::unwritten(why)]))
@@ -105,7 +109,7 @@ impl Pass<'_> {
             }
             return Err(failure);
         }
-        self.announce(&neighbours, &choice);
+        self.announce(&neighbours, &choice, dropped);
         self.publish(report).await?;
         self.scheduler.wrote(self.key, outcome);
         Ok(until_expiry(&choice).map_or(Next::OnChange, Next::After))
@@ -130,12 +134,9 @@ impl Pass<'_> {
         Ok(())
     }
 
-    fn announce(&self, before: &Neighbours<'_>, choice: &Choice<'_>) {
-        let (held, selected) = (before.held(), || choice.selected.iter().map(|it| it.name.as_str()));
-        let kept: HashSet<_> = selected().collect();
-        let mut dropped = Vec::from_iter(held.keys().copied().filter(|it| !kept.contains(it)));
-        dropped.sort_unstable();
-        let added = status::some_of(selected().filter(|it| !held.contains_key(it)));
+    fn announce(&self, before: &Neighbours<'_>, choice: &Choice<'_>, dropped: Vec<&str>) {
+        let (held, selected) = (before.held(), choice.selected.iter().map(|it| it.name.as_str()));
+        let added = status::some_of(selected.filter(|it| !held.contains_key(it)));
         for (reason, names) in [("Selected", added), ("Dropped", status::some_of(dropped.into_iter()))] {
             if let Some(names) = names {
                 let (resource, uid) = (&objects::placements(), self.placement.uid.as_str());
@@ -163,6 +164,14 @@ impl Report {
         }
         Self { status, troubles }
     }
+}
+
+/// By name.
+fn dropped<'a>(before: &'a Neighbours<'_>, choice: &Choice<'_>) -> Vec<&'a str> {
+    let kept: HashSet<_> = choice.selected.iter().map(|it| it.name.as_str()).collect();
+    let mut dropped = Vec::from_iter(before.held().into_keys().filter(|it| !kept.contains(it)));
+    dropped.sort_unstable();
+    dropped
 }
 
 fn until_expiry(choice: &Choice<'_>) -> Option<Duration> {

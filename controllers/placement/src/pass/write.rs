@@ -4,7 +4,8 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use fleetwright_runtime::{
     Key,
-    client::{ApiError, RawObject},
+    client::{ApiError, RawObject, Resource},
+    crds::served_api,
     fight,
     runner::Failure,
 };
@@ -12,11 +13,26 @@ use serde_json::{Value, json};
 
 use super::{Pass, observe::Neighbours};
 use crate::{
+    SOURCE_CRDS,
     moves::Step,
     objects::{self, Decision},
 };
 
 impl Pass<'_> {
+    /// Deleting a CRD deletes all its objects, which says nothing about any cluster. The server is asked,
+    /// since their watches may be ahead of that of the CRDs.
+    pub(super) async fn confirm_sources(&self) -> Result<(), Failure> {
+        for name in SOURCE_CRDS {
+            let crd = self.scheduler.hub.cluster.rest().get(&Resource::crds(), &Key::new("", name)).await?;
+            if crd.as_ref().and_then(served_api).is_none() {
+                return Err(Failure::Transient(format!(
+                    "no cluster is dropped, since CRD {name} was deleted"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Stops at the first failure, since the later steps count on the earlier.
     pub(super) async fn write(&self, steps: &[Step<'_>], neighbours: &Neighbours<'_>) -> Result<(), Failure> {
         let mut stored: HashMap<_, _> =

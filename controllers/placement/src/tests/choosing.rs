@@ -56,7 +56,7 @@ fn an_outage_keeps_out_only_new_clusters_until_a_period_ends() {
     for (spec, age, selected, expires) in [
         (&json!({}), Some(1_000_000), "held", None),
         (&two, Some(60), "held", Some(840)),
-        (&two, Some(900), "", None),
+        (&two, Some(900), "held", None),
         (&two, None, "held", None),
         (&tolerating(0), Some(0), "", None),
         (&tolerating(100), Some(60), "held new", Some(40)),
@@ -69,6 +69,16 @@ fn an_outage_keeps_out_only_new_clusters_until_a_period_ends() {
                 "{spec} {age:?}"
             );
         }
+    }
+}
+
+#[test]
+fn a_long_outage_costs_a_cluster_its_place_only_if_another_takes_it() {
+    let lost = |name, age| tainted(name, UNREACHABLE, "NoSelect", Some(age));
+    let clusters =
+        [lost("a", 900), lost("b", 900), lost("c", 899), tainted("d", "old", "PreferNoSelect", None)];
+    for (number, expected) in [(2, "c d"), (3, "a c d"), (4, "a b c d")] {
+        assert_eq!(choose(&weighted(number, "", &[]), &clusters, "a b c", "").0, expected);
     }
 }
 

@@ -1,5 +1,6 @@
 //! All the controllers of a standalone hub together.
 
+mod detach;
 mod health;
 mod login;
 mod story;
@@ -15,7 +16,9 @@ use super::harness::*;
 const CONTROLLERS: [&str; 5] = ["addon", "cluster-import", "cluster-info", "placement", "work"];
 
 static FLEET: LazyLock<Fleet> = LazyLock::new(|| {
-    Fleet::start(&CONTROLLERS, json!({"controllers": {"addon": {"uninstallGracePeriod": "0s"}}}), |hub| {
+    let settings =
+        json!({"addon": {"uninstallGracePeriod": "0s"}, "cluster-import": {"unavailableAfter": "1s"}});
+    Fleet::start(&CONTROLLERS, json!({"controllers": settings}), |hub| {
         for family in ["crds/addon", "crds/internal"] {
             hub.install_crds(&repository(family)).unwrap();
         }

@@ -1,6 +1,9 @@
 //! The hub's own account on an imported cluster.
 
+use fleetwright_testbed::Verdict;
+
 use super::*;
+use crate::support::Interceptor;
 
 const FAILED: State = State("Imported", "False", "CredentialFailed");
 const RENEW_AT: &str = "fleetwright.dev/renew-at";
@@ -41,6 +44,24 @@ fn the_token_is_a_dedicated_accounts_and_renews_itself_without_the_administrator
     let events = turn.hub.client().get("/api/v1/events").unwrap();
     for text in [turn.manager(CONTROLLER).log(), events.to_string(), it.managed.get().to_string()] {
         assert!(!text.contains("eyJhbGci"));
+    }
+}
+
+#[test]
+fn a_policy_that_refuses_the_secret_and_quotes_it_is_reported_without_its_words() {
+    let turn = FLEET.shared();
+    let it = Provisioned::new(&turn, "a");
+    turn.create(&cluster_object("v1", "Namespace", &it.name).labelled(CLUSTER_NAME, &it.name));
+    let quote = |request: &Value| Verdict::Deny(format!("it holds {}", request["object"]["data"]));
+    let policy = Interceptor::start(turn.hub.client(), &it.name, &["CREATE"], &["secrets"], quote);
+    it.cluster.label(IMPORT, "true");
+    let managed = it.managed.until_message(FAILED, "Cannot store its credential: admission webhook");
+    let event = until_event(&turn, managed.uid(), "WriteFailed");
+
+    policy.lift();
+    it.until_ready();
+    for text in [turn.manager(CONTROLLER).log(), event, managed.to_string()] {
+        assert!(!text.contains("it holds"));
     }
 }
 

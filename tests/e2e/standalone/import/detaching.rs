@@ -78,6 +78,25 @@ fn a_detach_that_deletes_the_workloads_waits_for_them_only_while_the_cluster_ans
 }
 
 #[test]
+fn a_work_that_is_made_again_during_a_detach_is_deleted_last_rather_than_fought_over() {
+    let turn = FLEET.shared();
+    let it = Provisioned::imported(&turn, "a");
+    let work = held_work(&turn, &it.name);
+    work.edit(json!({"metadata": {"finalizers": ["fleetwright.dev/work", "example.com/hold"]}}));
+    it.cluster.label(IMPORT, Value::Null);
+    it.managed.until_state(DETACHING);
+    let again = cluster_object(WORK_API, "ManifestWork", "again").in_namespace(&it.name);
+    let again = turn.create(&again.with_spec(json!({})));
+    work.hold();
+    it.managed.until_message(DETACHING, "held by example.com/hold");
+    again.assert_exists();
+
+    work.let_go();
+    it.managed.until_gone();
+    assert!(!again.exists());
+}
+
+#[test]
 fn a_cluster_that_is_moved_to_another_hub_keeps_its_workloads_and_the_account_that_is_now_that_hubs() {
     let turn = FLEET.shared();
     let it = Provisioned::imported(&turn, "a");

@@ -124,6 +124,24 @@ fn nothing_is_decided_while_the_clusters_cannot_be_listed() {
 }
 
 #[test]
+fn a_crd_that_takes_its_objects_with_it_drops_no_cluster() {
+    static SPOILT: LazyLock<Fleet> = LazyLock::new(|| Fleet::start(&[CONTROLLER], json!({}), |_| ()));
+    let team = Team::on(SPOILT.shared());
+    team.cluster("a", json!({}));
+    team.placement("web", json!({}));
+    team.assert_selection("web", "a");
+    // Keeps the CRD from going at once, which would stop the controller.
+    bind(&team, &team.name("other")).1.hold();
+
+    let crd = "managedclustersetbindings.cluster.open-cluster-management.io";
+    team.live(&cluster_object("apiextensions.k8s.io/v1", "CustomResourceDefinition", crd)).delete();
+    eventually("the manager refuses", || {
+        team.manager(CONTROLLER).log().contains(&format!("{crd} was deleted"))
+    });
+    assert_eq!(team.selection("web"), "a");
+}
+
+#[test]
 fn a_restart_keeps_an_unreachable_cluster_and_writes_nothing() {
     let team = Team::on(FLEET.alone());
     let [_, b] = ["a", "b"].map(|name| team.cluster(name, json!({})));
