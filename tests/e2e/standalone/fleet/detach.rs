@@ -68,6 +68,15 @@ impl Scene {
     }
 
     #[track_caller]
+    fn until_installed_again(&self, first: &Value) {
+        let is_new = |it: &Value| it.uid() != first.uid();
+        let addons = self.turn.hub.client().resource(ADDON_API, "ManagedClusterAddOn").within(&self.name);
+        eventually("the add-on goes", || addons.list().unwrap().iter().all(is_new));
+        self.addon.until("is installed again", is_new);
+        self.addon.until_state(APPLIED);
+    }
+
+    #[track_caller]
     fn assert_no_hook_ran(&self) {
         let user = format!("system:serviceaccount:kube-system:fleetwright-hub-{}", self.name);
         let requests = east().audit().requests(&user, self.began).unwrap();
@@ -105,8 +114,16 @@ fn hooked_addon(name: &str, home: &str, workload: &Value) -> Vec<Value> {
 fn a_deleted_cluster_or_managed_cluster_keeps_its_workloads() {
     let scene = Scene::start();
     let (before, first) = (scene.workload.get(), scene.addon.get());
+    // It stays until the Placement has dropped it, as a longer grace period than this hub's would allow for.
+    let finalizers = json!([scene.managed.get().finalizers(), vec!["example.com/hold"]].concat());
+    scene.managed.edit(json!({"metadata": {"finalizers": finalizers}}));
     scene.managed.delete();
-    scene.addon.until("is installed again", |it| it.uid() != first.uid() && shows(it, APPLIED));
+    let placement = cluster_object(PLACEMENT_API, "Placement", &scene.name);
+    let placement = scene.turn.live(&placement.in_namespace(&scene.turn.name("home")));
+    placement.until("selects none", |it| it["status"]["numberOfSelectedClusters"] == 0);
+    scene.managed.until("is cleared", |it| it.finalizers() == ["example.com/hold"]);
+    scene.managed.let_go();
+    scene.until_installed_again(&first);
 
     scene.cluster.delete();
     scene.until_detached();
@@ -139,7 +156,7 @@ fn a_deleted_namespace_waits_for_no_hook_and_comes_back_with_its_add_ons() {
     let scene = Scene::start();
     let (before, first) = (scene.workload.get(), scene.addon.get());
     scene.turn.live(&cluster_object("v1", "Namespace", &scene.name)).delete();
-    scene.addon.until("is installed again", |it| it.uid() != first.uid() && shows(it, APPLIED));
+    scene.until_installed_again(&first);
     assert_eq!(scene.workload.get().uid(), before.uid());
     scene.assert_no_hook_ran();
 }
