@@ -1,6 +1,7 @@
 //! All the controllers of a standalone hub together.
 
 mod delivery;
+mod detach;
 mod health;
 mod login;
 mod story;
@@ -16,7 +17,9 @@ use super::harness::*;
 const CONTROLLERS: [&str; 5] = ["addon", "cluster-import", "cluster-info", "placement", "work"];
 
 static FLEET: LazyLock<Fleet> = LazyLock::new(|| {
-    Fleet::start(&CONTROLLERS, json!({"controllers": {"addon": {"uninstallGracePeriod": "0s"}}}), |hub| {
+    let settings =
+        json!({"addon": {"uninstallGracePeriod": "0s"}, "cluster-import": {"unavailableAfter": "1s"}});
+    Fleet::start(&CONTROLLERS, json!({"controllers": settings}), |hub| {
         for family in ["crds/addon", "crds/internal"] {
             hub.install_crds(&repository(family)).unwrap();
         }
