@@ -30,6 +30,10 @@ fn a_new_core_is_spoken_to_in_its_own_version_without_a_restart_or_a_new_machine
     let machine = tenant.object(tenant.contract.api_version(), "Machine", old.name());
     let mut spec = tenant.machine(NAME, old.name())["spec"].take();
     spec["infrastructureRef"]["name"] = old["spec"]["infrastructureRef"]["name"].clone();
+    // Core's schema drops these, and the stand-in's does not.
+    for field in ["nodeDrainTimeout", "nodeVolumeDetachTimeout", "nodeDeletionTimeout"] {
+        spec[field] = Value::Null;
+    }
     eventually("the Machine is converted", || {
         let machines = tenant.client().resource(tenant.contract.api_version(), "Machine");
         machines.within(&tenant.namespace).patch(old.name(), &json!({"spec": spec}))
