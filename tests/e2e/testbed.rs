@@ -17,7 +17,8 @@ fn the_audit_log_counts_a_users_reads_and_writes_as_soon_as_they_are_answered() 
     client.request("POST", &format!("{path}?dryRun=All"), "application/json", &map).unwrap();
     maps.create(&map).unwrap();
     assert_eq!(maps.create(&map).unwrap_err().code, 409);
-    assert_eq!(maps.watch("").unwrap().next().unwrap().unwrap()["type"], "ADDED");
+    // A watch from the newest version times out if the last write was of another kind.
+    assert_eq!(maps.watch("0").unwrap().next().unwrap().unwrap()["type"], "ADDED");
     maps.list().unwrap();
 
     let costs: Vec<_> = hub().audit().requests(&namespace, mark).unwrap().iter().map(|r| r.cost()).collect();
