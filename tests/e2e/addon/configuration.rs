@@ -212,7 +212,7 @@ fn no_revision_of_a_work_has_defaults_while_its_config_is_late() {
     let start =
         create(&addon.template(&[config_map("settings", "fixed"), workload("Deployment", "agent")])).get();
     create(&addon.by_hand("c2").with_spec(json!({"configs": [addon.config_reference("own")]})));
-    let history = addon.all_works().watch("").unwrap();
+    let history = addon.all_works().watch("0").unwrap();
     create(&addon.definition());
     for cluster in ["c1", "c2"] {
         addon.on(cluster).until_present();
