@@ -26,7 +26,14 @@ controllers:
     targetKubeconfig:
       secretName: ""
       key: kubeconfig
+    # A bundle outside `trustedNamespaces` may touch only objects in its own namespace.
+    ownNamespaceOnly: false
+    # A bundle outside `trustedNamespaces` that names no ServiceAccount is applied as this one of its namespace.
+    # If no namespace is trusted, the manager then keeps only `list` and `watch` of `targetRules`.
+    defaultServiceAccount: ""
     rbac:
+      # The other names that a bundle's annotation fleetwright.dev/service-account may give; "*" is any.
+      serviceAccounts: []
       # What bundles may hold when the hub is the target. The default makes whoever can write a
       # ManagedResource an administrator of the target namespaces, or of the cluster.
       targetRules:
@@ -35,7 +42,7 @@ controllers:
           verbs: ["*"]
 
   # Waits until the CRDs of ManagedCluster, Placement, PlacementDecision and ManifestWork exist. It ignores
-  # `watchNamespaces`, and whoever can write an AddOnTemplate can have it bind any role in any namespace.
+  # `watchNamespaces`, and whoever can write an AddOnTemplate can have it bind any role in `permissionNamespaces`.
   addon:
     enabled: true
     # Act on CRDs that something else installed, and take over their conversion. Stop Open Cluster
@@ -46,6 +53,11 @@ controllers:
     uninstallGracePeriod: 30s
     # A rollout counts a cluster as done only once the add-on is Available there, and all its pods are ready.
     requireAvailable: false
+    # Where a template may have roles bound, besides each cluster's own namespace. Empty: anywhere.
+    permissionNamespaces: []
+    # Where a template's signing CA may be. Empty: anywhere, or without `crossNamespaceReferences` in the
+    # release's namespace.
+    signerNamespaces: []
 
   # Waits until the CRD of ManagedCluster exists. It serves the clusters whose name is in `watchNamespaces`.
   cluster-info:
@@ -71,6 +83,8 @@ controllers:
     # Act on CRDs that something else installed. Stop Rancher Turtles and the Cluster API Operator first.
     takeOver: false
     concurrency: 4
+    # Where CAPIProviders are honoured. The others are refused. Empty: all.
+    namespaces: []
     # `install`, or `mirror` to leave that to the Cluster API Operator.
     mode: install
     # Who issues the providers' webhook certificates: `auto`, `cert-manager`, `rancher` or `builtin`.
@@ -225,6 +239,11 @@ controllers:
 # except for `addon`, `capi-provider`'s `targetRules`, and `cluster-info`'s access to ManagedClusters,
 # namespaces and Events.
 watchNamespaces: []
+
+# Whether an object may name Secrets and ConfigMaps of other namespaces: see docs/security.md.
+crossNamespaceReferences: true
+# Exempt from that, and from managed-resource's `ownNamespaceOnly` and `defaultServiceAccount`.
+trustedNamespaces: []
 
 crds:
   # Installed CRDs are upgraded with the release and survive its removal. Only one release can own them.

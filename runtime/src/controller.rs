@@ -20,6 +20,7 @@ use crate::{
     cluster::{Cluster, Namespaces},
     crds::InstalledCrds,
     events::Recorder,
+    guards::Guards,
     leader::Role,
     manager::{StartError, identity, within},
     options::RemoteOptions,
@@ -99,6 +100,8 @@ pub struct Hub {
     pub namespace: String,
     /// Writes Events there.
     pub events: Recorder,
+    /// How far objects may reach.
+    pub guards: Guards,
     pub(crate) enabled: Vec<&'static Definition>,
     pub(crate) fence: Fence,
     pub(crate) work: tokio::runtime::Handle,

@@ -23,6 +23,7 @@ pub mod discovery;
 pub mod duration;
 pub mod events;
 pub mod fight;
+pub mod guards;
 mod key;
 mod leader;
 pub mod links;

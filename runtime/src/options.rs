@@ -8,7 +8,7 @@ use std::{
 
 use clap::{Arg, ArgAction, Args, builder::BoolishValueParser};
 
-use crate::{Key, duration};
+use crate::{Key, duration, guards::Guards};
 
 /// How to run the manager.
 #[derive(Args, Clone, Debug)]
@@ -57,6 +57,9 @@ pub struct Options {
 
     #[command(flatten)]
     pub(crate) remote: RemoteOptions,
+
+    #[command(flatten)]
+    pub(crate) guards: Guards,
 }
 
 #[derive(Args, Clone, Debug)]
@@ -199,7 +202,7 @@ pub fn validity(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "must be from 3s to 87600h".to_owned())
 }
 
-fn is_dns_label(text: &str) -> bool {
+pub(crate) fn is_dns_label(text: &str) -> bool {
     (1..=63).contains(&text.len())
         && !text.starts_with('-')
         && !text.ends_with('-')

@@ -153,7 +153,7 @@ impl Target {
         manifest: &Manifest,
         policy: &Policy<'_>,
     ) -> Result<(), ApplyError> {
-        let (rest, manifest) = (self.cluster.rest(), manifest.value());
+        let (rest, manifest) = (self.rest_for(object), manifest.value());
         let (resource, key) = (object.resource.clone(), object.key.clone());
         let failed = |error| ApplyError::Failed(refusal::describe(policy.hides(&resource), &error));
         if let Some(current) = self.read(object).await.map_err(failed)? {
@@ -179,6 +179,8 @@ impl Job<'_> {
         let known = self.object.known();
         if let Known::Present(live) = &known
             && self.applied_before
+            // The watch sees more than a deputy may, so that must have read the object once.
+            && (self.object.deputy.is_none() || self.object.was_ours())
             && !self.policy.always_update
             && self.policy.create_only.is_none()
             && live.vouches_for(&self.manifest, &self.policy.rules)
@@ -233,7 +235,7 @@ impl Job<'_> {
             if self.applied_before { self.repair("was deleted".to_owned())? } else { Applied::Created };
         // Set first, since the pass may be cancelled while the request is under way.
         let may_have_existed = std::mem::replace(&mut self.object.may_exist, true);
-        let (rest, ticket) = (self.target.cluster.rest(), self.object.before_request());
+        let (rest, ticket) = (self.target.rest_for(self.object), self.object.before_request());
         let created =
             rest.create(&self.object.resource, &self.object.key, &self.manifest, Write::Store).await;
         if created.as_ref().is_err_and(|error| matches!(error.code(), Some(400..500))) {
@@ -251,7 +253,7 @@ impl Job<'_> {
             json!({"metadata": {"resourceVersion": current.raw.version(), "annotations": {mark: null}}});
         let ticket = self.object.before_request();
         let patched =
-            self.target.cluster.rest().patch(&self.object.resource, &self.object.key, &patch).await?;
+            self.target.rest_for(self.object).patch(&self.object.resource, &self.object.key, &patch).await?;
         let patched = self.target.note(self.object, ticket, patched)?;
         self.finish(&patched, Scaled::default(), Applied::Updated).await
     }
@@ -331,7 +333,11 @@ impl Job<'_> {
         merged: &Value,
         write: Write,
     ) -> Result<fleetwright_runtime::client::RawObject, Setback> {
-        match self.target.cluster.rest().replace(&self.object.resource, &self.object.key, merged, write).await
+        match self
+            .target
+            .rest_for(self.object)
+            .replace(&self.object.resource, &self.object.key, merged, write)
+            .await
         {
             Err(error) if error.code() == Some(422) => {
                 Err(self.delete_invalid(current, merged, error).await?)
@@ -347,7 +353,8 @@ impl Job<'_> {
         merged: &Value,
         refused: ApiError,
     ) -> Result<Setback, Setback> {
-        let (rest, resource, key) = (self.target.cluster.rest(), &self.object.resource, &self.object.key);
+        let (rest, resource, key) =
+            (self.target.rest_for(self.object), &self.object.resource, &self.object.key);
         let why = refusal::describe(self.policy.hides(resource), &refused);
         let failed = |text| Setback::Final(ApplyError::Failed(text));
         let replacement =

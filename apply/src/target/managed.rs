@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fleetwright_runtime::{
     Key,
-    client::{ApiError, RawObject, Resource},
+    client::{ApiError, RawObject, Resource, Rest},
     fight::Repairs,
     watch::{Tracked, Tracker, WriteTicket},
 };
@@ -18,6 +18,8 @@ pub struct Managed {
     pub(super) resource: Arc<Resource>,
     pub(super) key: Key,
     watch: KindWatch,
+    /// Sends every request about it, in place of the target's own client.
+    pub(super) deputy: Option<Arc<Rest>>,
     unlabelled: Option<Box<Unlabelled>>,
     pub(super) verified: Option<Verified>,
     pub(super) repairs: Option<Box<Repairs>>,
@@ -62,6 +64,11 @@ impl Managed {
     /// Which object.
     pub fn reference(&self) -> ObjectRef<'_> {
         reference(&self.resource, &self.key)
+    }
+
+    /// Reads, writes and deletes it through `deputy`, if there is one. Watches stay the target's.
+    pub fn through(self, deputy: Option<Arc<Rest>>) -> Self {
+        Self { deputy, ..self }
     }
 
     /// Whether we have had it in order at some time since this process began to lead.
@@ -114,7 +121,21 @@ impl Target {
     /// Starts to manage an object. `may_exist` is false if no earlier pass can have created it.
     pub fn manage(&self, resource: &Arc<Resource>, key: Key, may_exist: bool) -> Managed {
         let (resource, watch) = (resource.clone(), self.watch(resource));
-        Managed { resource, key, watch, unlabelled: None, verified: None, repairs: None, may_exist }
+        Managed {
+            resource,
+            key,
+            watch,
+            deputy: None,
+            unlabelled: None,
+            verified: None,
+            repairs: None,
+            may_exist,
+        }
+    }
+
+    /// The client for every request about `object`.
+    pub(super) fn rest_for(&self, object: &Managed) -> Rest {
+        object.deputy.as_deref().unwrap_or(self.cluster.rest()).clone()
     }
 
     /// Whether the object is still as it was when it last needed nothing. Asks no server.
@@ -132,7 +153,7 @@ impl Target {
 
     pub(super) async fn read(&self, object: &mut Managed) -> Result<Option<Current>, ApiError> {
         let ticket = object.before_request();
-        match self.cluster.rest().get(&object.resource, &object.key).await? {
+        match self.rest_for(object).get(&object.resource, &object.key).await? {
             Some(raw) => self.note(object, ticket, raw).map(Some),
             None => {
                 object.unlabelled.iter_mut().for_each(|it| it.read = None);

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use fleetwright_runtime::client::{ApiError, Query, Resource};
+use fleetwright_runtime::client::{ApiError, Query, Resource, Rest};
 use futures::{StreamExt, stream::FuturesOrdered};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
@@ -120,7 +120,7 @@ impl Target {
         current: &Current,
         decide: &impl Fn(&ObjectRef<'_>, &Value) -> Disposal,
     ) -> Result<Option<Pruned>, ApiError> {
-        let (rest, live) = (self.cluster.rest(), current.raw.parse::<Value>()?);
+        let (rest, live) = (self.rest_for(object), current.raw.parse::<Value>()?);
         let (finalize_after, with_claims) = match decide(&object.reference(), &live) {
             Disposal::Leave => return Ok(Some(Pruned::Done)),
             Disposal::Wait(why) => return Ok(Some(Pruned::Pending { why, retry_in: None })),
@@ -135,7 +135,7 @@ impl Target {
         let (group, kind) = (object.resource.group(), object.resource.kind());
         let Ok(since) = json::text(&live["metadata"]["deletionTimestamp"]).parse::<Timestamp>() else {
             if with_claims && (group, kind) == ("apps", "StatefulSet") {
-                self.delete_claims(&object.reference(), &live).await?;
+                self.delete_claims(&rest, &object.reference(), &live).await?;
             }
             // In the foreground, a workload lasts until its pods have gone.
             let propagation =
@@ -180,7 +180,7 @@ impl Target {
         current: &Current,
         mut live: Value,
     ) -> Result<(), ApiError> {
-        let (rest, Managed { resource, key, .. }) = (self.cluster.rest(), object);
+        let (rest, Managed { resource, key, .. }) = (self.rest_for(object), object);
         if json::items(&live["metadata"]["finalizers"]).is_empty() {
             json::set(&mut live, &["spec", "finalizers"], &json!([]));
             rest.replace_subresource(resource, key, "finalize", &live).await?;
@@ -197,7 +197,7 @@ impl Target {
     }
 
     /// Deletes the claims that match the whole selector and are named as this StatefulSet names its own.
-    async fn delete_claims(&self, set: &ObjectRef<'_>, live: &Value) -> Result<(), ApiError> {
+    async fn delete_claims(&self, rest: &Rest, set: &ObjectRef<'_>, live: &Value) -> Result<(), ApiError> {
         let templates = json::items(&live["spec"]["volumeClaimTemplates"]);
         if templates.is_empty() {
             return Ok(());
@@ -212,7 +212,7 @@ impl Target {
                 .map_err(|error| ApiError::Invalid(format!("its selector cannot be read: {error}")))?;
 
         let resource = Resource::namespaced("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
-        let (rest, query) = (self.cluster.rest(), Query::all().labels(selector.to_string()).metadata_only());
+        let query = Query::all().labels(selector.to_string()).metadata_only();
         let mut claims = Vec::new();
         let each = |claim: fleetwright_runtime::client::RawObject| {
             if prefixes.iter().any(|prefix| claim.key().name().strip_prefix(prefix).is_some_and(is_ordinal)) {

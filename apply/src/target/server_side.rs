@@ -94,7 +94,7 @@ impl Target {
         mut manifest: Value,
         policy: &ServerSide<'_>,
     ) -> Result<(Applied, Current), Setback> {
-        let (rest, manager) = (self.cluster.rest(), (policy.manager, policy.force));
+        let (rest, manager) = (self.rest_for(object), (policy.manager, policy.force));
         let found = self.read(object).await?;
         object.may_exist = true;
         let applied = match found {

@@ -17,6 +17,8 @@ which the Deployment mounts at /etc/fleetwright/<flag>; the flag is the path of 
   "kubeconfig" $values.kubeconfig
   "context" $values.context
   "watch-namespaces" $values.watchNamespaces
+  "cross-namespace-references" $values.crossNamespaceReferences
+  "trusted-namespaces" $values.trustedNamespaces
   "leader-elect" $values.leaderElect.enabled
   "leader-elect-lease-duration" $values.leaderElect.leaseDuration
   "leader-elect-renew-deadline" $values.leaderElect.renewDeadline

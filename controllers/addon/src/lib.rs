@@ -42,7 +42,12 @@ use fleetwright_runtime::{
 };
 use futures::{FutureExt, future::BoxFuture};
 
-use crate::{fleet_pass::Fleets, install_pass::Installs, registration::Certificates, shared::Shared};
+use crate::{
+    fleet_pass::Fleets,
+    install_pass::Installs,
+    registration::{Certificates, LimitFlags, Limits},
+    shared::Shared,
+};
 
 /// Planning an add-on and signing a certificate each take one request at most.
 const SIDE_CONCURRENCY: usize = 4;
@@ -72,6 +77,9 @@ struct Flags {
     /// Count a cluster as complete only once its add-on is Available and all its pods are ready
     #[arg(long, switch(false))]
     addon_require_available: bool,
+
+    #[command(flatten)]
+    limits: LimitFlags,
 }
 
 fn build(flags: &ArgMatches) -> Built {
@@ -81,10 +89,11 @@ fn build(flags: &ArgMatches) -> Built {
 impl Controller for Flags {
     fn run<'a>(&'a self, context: &'a Context) -> BoxFuture<'a, ()> {
         async move {
-            let shared = Arc::new(Shared::new(context.hub.clone(), self.clone()));
+            let limits = Limits::new(&self.limits, &context.hub);
+            let shared = Arc::new(Shared::new(context.hub.clone(), self.clone(), limits.clone()));
             let lookup = shared.clone();
             let (certificates, requests) =
-                Certificates::new(context.hub.clone(), Arc::new(move |key| lookup.template_of(key)));
+                Certificates::new(context.hub.clone(), limits, Arc::new(move |key| lookup.template_of(key)));
             let certificates = Arc::new(certificates);
             context.start(&[shared.progress(), vec![certificates.progress()]].concat()).await;
 

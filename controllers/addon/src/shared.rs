@@ -13,7 +13,7 @@ use crate::{
     delivery::Delivery,
     kinds::TEMPLATES,
     plan::{Assignment, Assignments},
-    registration::Registration,
+    registration::{Limits, Registration},
     subject::Wake,
 };
 
@@ -28,12 +28,12 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub(crate) fn new(hub: Arc<Hub>, flags: Flags) -> Self {
+    pub(crate) fn new(hub: Arc<Hub>, flags: Flags, limits: Limits) -> Self {
         let caches = Caches::new(&hub.cluster);
         let queue = caches.wiring.installs.queue.clone();
         let wake: Wake = Arc::new(move |key, priority| queue.add(key, priority));
         let (delivery, registration) =
-            (Delivery::new(&hub.cluster, wake.clone()), Registration::new(&hub.cluster, wake));
+            (Delivery::new(&hub.cluster, wake.clone()), Registration::new(&hub.cluster, limits, wake));
         Self { hub, flags, caches, delivery, registration, plans: Mutex::default() }
     }
 

@@ -10,6 +10,7 @@ use fleetwright_apply::{json, target::Target};
 use fleetwright_runtime::{
     Key,
     client::{Query, RawObject},
+    cluster::Namespaces,
     controller::{Context, Controller, Hub},
     events::{Recorder, Subject},
     fight::Repairs,
@@ -62,6 +63,8 @@ pub(crate) struct Triggers {
     pub(crate) objects: Links,
     /// From a provider to the API groups that it has asked about.
     pub(crate) groups: Arc<Links>,
+    /// Where providers are acted on.
+    pub(crate) honoured: Namespaces,
     /// `None` for a provider of an unknown type.
     peers: Mutex<BTreeMap<Key, Option<Peer>>>,
     counts: ObjectCounts,
@@ -102,9 +105,15 @@ impl Cached {
 }
 
 impl Triggers {
-    /// Every other provider.
+    /// Every other provider that is honoured. One that is not could otherwise take a name, or block upgrades.
     pub(crate) fn peers_of(&self, key: &Key) -> Vec<Peer> {
-        self.peers.lock().values().flatten().filter(|peer| peer.key != *key).cloned().collect()
+        let counts = |peer: &&Peer| peer.key != *key && self.honoured.contains(peer.key.namespace());
+        self.peers.lock().values().flatten().filter(counts).cloned().collect()
+    }
+
+    /// Whether any other provider has that label, honoured or not.
+    pub(crate) fn has_namesake(&self, key: &Key, label: &str) -> bool {
+        self.peers.lock().values().flatten().any(|peer| peer.key != *key && peer.label == label)
     }
 
     fn provider_changed(&self, &Update { key, before, after, cause }: &Update<'_, Cached>) {
@@ -143,6 +152,7 @@ impl Providers {
             queue: Queue::new(CAPI_PROVIDER.name),
             objects: Links::default(),
             groups: Arc::default(),
+            honoured: Namespaces::only(&setup.flags.namespaces),
             peers: Mutex::default(),
             counts: ObjectCounts::new("CAPIProvider"),
         });

@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use clap::{Args, ValueEnum};
 use fleetwright_runtime::{
     duration,
-    options::{Switch, concurrency, https_url, validity},
+    options::{Switch, concurrency, https_url, listed_namespace, validity},
 };
 
 #[derive(Args, Clone)]
@@ -17,6 +17,13 @@ pub(crate) struct Flags {
         value_parser = concurrency
     )]
     pub(crate) concurrency: usize,
+
+    /// Honour only the CAPIProviders in these namespaces, and refuse the others [default: all]
+    #[arg(
+        id = "capi-provider-namespaces", long = "capi-provider-namespaces", value_name = "NAMES",
+        value_delimiter = ',', value_parser = listed_namespace
+    )]
+    pub(crate) namespaces: Vec<String>,
 
     /// Who installs the providers
     #[arg(long = "capi-provider-mode", value_name = "MODE", default_value = "install", ignore_case = true)]

@@ -15,6 +15,7 @@ mod controller;
 mod flags;
 mod inputs;
 mod install;
+mod limits;
 mod mirror;
 mod pass;
 mod preflight;

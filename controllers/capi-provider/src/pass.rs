@@ -19,7 +19,7 @@ use crate::{
     flags::{Issuer, Mode},
     inputs::{Inputs, Scope},
     install::{self, INSTALL_FAILED, Order, Record},
-    mirror,
+    limits, mirror,
     preflight::{self, NO_SOURCE, UPGRADE_ERROR},
     provider::{Fault, Provider, Retry, Type},
     release::Located,
@@ -45,7 +45,14 @@ impl<'a> Pass<'a> {
     }
 
     pub(crate) async fn run(mut self, memory: &mut Memory) -> Result<Next, Failure> {
-        let result = if self.object["metadata"]["deletionTimestamp"].is_null() {
+        let is_deleted = !self.object["metadata"]["deletionTimestamp"].is_null();
+        let result = if !self.providers.triggers.honoured.contains(self.key.namespace()) {
+            if is_deleted && !self.finalizers().contains(&FINALIZER) {
+                return Ok(Next::OnChange);
+            }
+            // Not even its record of what is installed is read, since its writer could have made that up.
+            Err((PREFLIGHT, limits::not_honoured(self.key.namespace(), is_deleted)))
+        } else if !is_deleted {
             memory.installed.was_kept = false;
             let result = self.converge(memory).await;
             if self.providers.flags.mode == Mode::Install
@@ -80,6 +87,11 @@ impl<'a> Pass<'a> {
             ));
         };
         self.status.set("name", provider.name());
+        limits::check_references(&hub.guards, &provider).map_err(|fault| (PREFLIGHT, fault))?;
+        // In mirror mode no later check would replace an earlier refusal.
+        if limits::was_refused(&self.object) {
+            self.status.say(&Verdict::remove(PREFLIGHT));
+        }
         if flags.mode == Mode::Install && !self.finalizers().contains(&FINALIZER) {
             let patch = json!({"metadata": {"finalizers": ([self.finalizers(), vec![FINALIZER]].concat())}});
             self.patch(patch).await.map_err(|fault| (INSTALLED, fault))?;

@@ -5,7 +5,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::Request;
+use http::{HeaderValue, Request};
 use kube::{
     Client, Config,
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams},
@@ -15,7 +15,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{ApiError, ConfigError, Fence, Peer, RawObject, Resource, stack};
-use crate::{FIELD_MANAGER, Key, plan::Overlay};
+use crate::{FIELD_MANAGER, Key, guards, plan::Overlay};
 
 /// A little over the server's own limit, so that its better explanation usually wins.
 const DEADLINE: Duration = Duration::from_secs(70);
@@ -26,6 +26,16 @@ pub struct Rest {
     pub(crate) client: Client,
     /// Only while a plan is made.
     pub(crate) overlay: Option<Arc<Overlay>>,
+    user: User,
+}
+
+/// Whose rights requests are sent with.
+#[derive(Clone)]
+enum User {
+    Own,
+    /// The kubeconfig names another user, and its header would replace any of ours.
+    FromKubeconfig,
+    Impersonated(Arc<HeaderValue>),
 }
 
 /// Whether a write is stored.
@@ -77,7 +87,24 @@ impl Rest {
     pub(crate) fn connect(config: &Config, fence: Option<Fence>, peer: Peer) -> Result<Self, ConfigError> {
         let overlay = fence.as_ref().and_then(Fence::planner).map(|planner| planner.overlay(config, peer));
         let issuer = overlay.as_ref().and_then(|overlay| overlay.issuer_for(config));
-        Ok(Self { client: issuer.map_or_else(|| stack::build(config, fence, peer), Ok)?, overlay })
+        let user = if config.auth_info.impersonate.is_some() { User::FromKubeconfig } else { User::Own };
+        Ok(Self { client: issuer.map_or_else(|| stack::build(config, fence, peer), Ok)?, overlay, user })
+    }
+
+    /// The same connection, with only the rights of a ServiceAccount.
+    pub fn impersonating(&self, namespace: &str, account: &str) -> Result<Self, String> {
+        if !matches!(self.user, User::Own) {
+            return Err(
+                "the manager's kubeconfig impersonates a user already; remove its field `as`".to_owned()
+            );
+        }
+        let user = HeaderValue::try_from(guards::user_name(namespace, account)?);
+        let user = User::Impersonated(Arc::new(user.map_err(|error| error.to_string())?));
+        Ok(Self { user, ..self.clone() })
+    }
+
+    pub(crate) fn is_impersonating(&self) -> bool {
+        matches!(self.user, User::Impersonated(_))
     }
 
     /// `None` if the object, or its kind, does not exist.
@@ -258,7 +285,10 @@ impl Rest {
         }
     }
 
-    pub(crate) async fn send(&self, request: Request<Vec<u8>>) -> Result<String, ApiError> {
+    pub(crate) async fn send(&self, mut request: Request<Vec<u8>>) -> Result<String, ApiError> {
+        if let User::Impersonated(user) = &self.user {
+            request.headers_mut().insert("impersonate-user", HeaderValue::clone(user));
+        }
         let response = tokio::time::timeout(DEADLINE, self.client.request_text(request));
         Ok(response.await.map_err(|_| ApiError::Timeout)??)
     }

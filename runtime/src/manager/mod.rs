@@ -266,6 +266,7 @@ fn new_hub(
         cluster,
         namespace: options.namespace.clone().unwrap_or_else(|| config.default_namespace.clone()),
         namespaces: Namespaces::only(&options.watch_namespaces),
+        guards: options.guards.clone(),
         enabled: enabled.iter().map(|controller| controller.definition).collect(),
         fence: fence.clone(),
         role: role.subscribe(),

@@ -163,6 +163,10 @@ impl Overlay {
         let sends_a_secret = request.method() != Method::GET && is_about_secrets(&request);
         let answer = self.try_asking(rest, request).await;
         let is_problem = |error: &&ApiError| match error.status() {
+            // A manager would act as the same account, and be refused too.
+            Some(status) if status.code == 403 && rest.is_impersonating() => {
+                status.message.contains("cannot impersonate")
+            }
             // A remote cluster is used with the very credentials that a manager would have.
             Some(status)
                 if status.code == 401 || (status.code == 403 && status.message.contains("\" cannot ")) =>

@@ -2,6 +2,7 @@
 
 mod certificates;
 mod klusterlet;
+mod limits;
 mod permissions;
 mod tokens;
 

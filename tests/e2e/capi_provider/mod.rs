@@ -11,6 +11,7 @@ mod drift;
 mod harness;
 mod installing;
 mod inventory;
+mod limits;
 mod mirror;
 mod oci;
 mod preflight;

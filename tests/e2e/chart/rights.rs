@@ -226,3 +226,34 @@ fn cluster_apis_aggregated_role_gains_the_rke2_kinds() {
         )
     });
 }
+
+#[test]
+fn with_a_default_account_the_manager_watches_and_impersonates_only_the_named_accounts() {
+    let settings = json!({"defaultServiceAccount": "deployer", "rbac": {"serviceAccounts": ["other"]}});
+    let (rights, _) = Rights::of(json!({"controllers": {"managed-resource": settings}}));
+
+    for request in [
+        "watch deployments.apps",
+        "impersonate serviceaccounts deployer",
+        "impersonate serviceaccounts other",
+    ] {
+        assert!(rights.allow("default", request), "{request}");
+    }
+    for request in ["create configmaps", "impersonate serviceaccounts admin", "impersonate users deployer"] {
+        assert!(!rights.allow("default", request), "{request}");
+    }
+}
+
+#[test]
+fn the_hardened_example_keeps_the_secrets_of_signers_and_providers_to_their_namespaces() {
+    let example =
+        std::fs::read_to_string(crate::support::repository("examples/security/values.yaml")).unwrap();
+    let manifest = Manifest::render(&fleetwright_testbed::parse_yaml(&example).unwrap()[0]);
+    let namespaces = |role: &str| {
+        let roles = [manifest.all("ClusterRole"), manifest.all("Role")].concat();
+        let named = roles.into_iter().filter(|it| it.name().ends_with(role));
+        Vec::from_iter(named.map(|it| it["metadata"]["namespace"].clone()))
+    };
+    assert_eq!(namespaces(":addon:signers"), ["system"]);
+    assert_eq!(namespaces(":capi-provider:providers"), ["capi-system"]);
+}

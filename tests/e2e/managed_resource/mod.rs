@@ -1,5 +1,6 @@
 //! The `managed-resource` controller, a file for each area of its behaviour.
 
+mod accounts;
 mod annotations;
 mod classes;
 mod conditions;
@@ -17,6 +18,7 @@ mod kept_fields;
 mod large_bundles;
 mod metadata;
 mod not_drift;
+mod own_namespace;
 mod ownership;
 mod pruning;
 mod scope;

@@ -53,11 +53,18 @@ roles:
       - apiGroups: [certificates.k8s.io]
         resources: [signers]
         verbs: [approve, sign]
-      # The CAs of custom signers.
-      - apiGroups: [""]
-        resources: [secrets]
-        verbs: [get]
       - apiGroups: [""]
         resources: [events]
         verbs: [create, patch]
+  {{- $signers := .Values.controllers.addon.signerNamespaces | default list }}
+  {{- if and (not $signers) (eq (toString .Values.crossNamespaceReferences) "false") }}
+    {{- $signers = list .Release.Namespace }}
+  {{- end }}
+  # The CAs of custom signers.
+  - suffix: signers
+    namespaces: {{ toJson $signers }}
+    rules:
+      - apiGroups: [""]
+        resources: [secrets]
+        verbs: [get]
 {{- end }}

@@ -10,6 +10,20 @@ roles:
       - apiGroups: [turtles-capi.cattle.io]
         resources: [capiproviders/status]
         verbs: [patch]
+      - apiGroups: [""]
+        resources: [events]
+        verbs: [create, patch]
+  {{- if $settings.namespaces }}
+      {{- if or (ne (toString .Values.crossNamespaceReferences) "false") .Values.trustedNamespaces }}
+      # Credentials and additional manifests may be in any namespace.
+      - apiGroups: [""]
+        resources: [secrets, configmaps]
+        verbs: [list, watch]
+      {{- end }}
+  - suffix: providers
+    namespaces: {{ toJson $settings.namespaces }}
+    rules:
+  {{- end }}
       # For owner references that block the owner's deletion.
       - apiGroups: [turtles-capi.cattle.io]
         resources: [capiproviders/finalizers]
@@ -17,9 +31,6 @@ roles:
       - apiGroups: [""]
         resources: [secrets, configmaps]
         verbs: [get, list, watch, create, patch, delete]
-      - apiGroups: [""]
-        resources: [events]
-        verbs: [create, patch]
       - apiGroups: [operator.cluster.x-k8s.io]
         resources:
           - coreproviders

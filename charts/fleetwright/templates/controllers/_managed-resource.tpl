@@ -41,7 +41,23 @@ roles:
         resources: [hvpas]
         verbs: [list, watch]
       {{- range $settings.rbac.targetRules }}
+      {{- if or (not $settings.defaultServiceAccount) $.Values.trustedNamespaces }}
       - {{ toJson . }}
+      {{- else if or (has "*" .verbs) (has "list" .verbs) }}
+      {{- /* Every bundle has an account, so the manager itself only watches. */}}
+      - {{ set (omit . "verbs") "verbs" (list "list" "watch") | toJson }}
       {{- end }}
+      {{- end }}
+  {{- with append ($settings.rbac.serviceAccounts | default list) $settings.defaultServiceAccount | compact | uniq }}
+  - suffix: accounts
+    namespaces: {{ toJson $.Values.watchNamespaces }}
+    rules:
+      - apiGroups: [""]
+        resources: [serviceaccounts]
+        {{- if not (has "*" .) }}
+        resourceNames: {{ toJson . }}
+        {{- end }}
+        verbs: [impersonate]
+  {{- end }}
   {{- end }}
 {{- end }}

@@ -103,8 +103,13 @@ pub(super) fn is_our_grant(addon: &Key, binding: &Key) -> bool {
 }
 
 /// The role is part of the name, since a binding cannot be pointed at another.
+pub(super) fn grant_key(addon: &Key, Grant { namespace, kind, role }: &Grant<'_>) -> Key {
+    let name = format!("{}{}:{role}", grant_prefix(addon), kind.to_lowercase());
+    Key::new(namespace.unwrap_or(addon.namespace()), &name)
+}
+
 pub(super) fn grant(installation: &Installation<'_>, grant: &Grant<'_>, holder: Holder) -> Wanted {
-    let (addon, Grant { namespace, kind, role }) = (installation.key, grant);
+    let (addon, Grant { kind, role, .. }) = (installation.key, grant);
     let subjects = match holder {
         // Not the group that the add-on's agents on all clusters share.
         Holder::Certificate => {
@@ -115,8 +120,7 @@ pub(super) fn grant(installation: &Installation<'_>, grant: &Grant<'_>, holder: 
             json!([{"kind": "ServiceAccount", "namespace": account.namespace(), "name": account.name()}])
         }
     };
-    let name = format!("{}{}:{role}", grant_prefix(addon), kind.to_lowercase());
-    let key = Key::new(namespace.unwrap_or(addon.namespace()), &name);
+    let key = grant_key(addon, grant);
     Kind::Grant.wanted(installation, key, json!({"roleRef": named(kind, role), "subjects": subjects}))
 }
 

@@ -5,6 +5,7 @@
 
 mod certificates;
 mod identity;
+mod limits;
 mod manifests;
 mod objects;
 mod status;
@@ -12,12 +13,13 @@ mod template;
 
 pub(crate) use certificates::Certificates;
 use fleetwright_runtime::{Key, client::ApiError, cluster::Cluster, watch::Progress};
+pub(crate) use limits::{LimitFlags, Limits};
 use serde_json::Value;
 
 use self::{
-    manifests::{Holder, Kind},
+    manifests::{Holder, Kind, Wanted},
     objects::{Objects, Refusal},
-    template::Template,
+    template::{Credential, Template},
 };
 use crate::{
     subject::{Content, Installation, Wake},
@@ -33,6 +35,7 @@ pub(crate) struct Registration {
     accounts: Objects,
     token_roles: Objects,
     token_bindings: Objects,
+    limits: Limits,
 }
 
 /// What a pass leaves for the add-on's status.
@@ -47,13 +50,14 @@ pub(crate) struct Registered {
 
 impl Registration {
     /// `wake` hears of an add-on when one of its objects is found, or changed by someone else.
-    pub(crate) fn new(cluster: &Cluster, wake: Wake) -> Self {
+    pub(crate) fn new(cluster: &Cluster, limits: Limits, wake: Wake) -> Self {
         let watch = |kind| Objects::new(cluster, kind, wake.clone());
         Self {
             grants: watch(Kind::Grant),
             accounts: watch(Kind::Account),
             token_roles: watch(Kind::TokenRole),
             token_bindings: watch(Kind::TokenBinding),
+            limits,
         }
     }
 
@@ -80,6 +84,7 @@ impl Registration {
             let mut problems = self.grant(installation, template, holder).await;
             registered.retry = registered.retry.take().or_else(|| problems.first().cloned());
             problems.extend(template.faults.iter().cloned());
+            problems.extend(self.refusals(installation, template));
             registered.verdicts.push(applied(&problems, uses_token && holder != Holder::Account));
         } else if matches!(installation.content, Content::Foreign) && !installation.is_deleted {
             let is_ours = |key: &Key| manifests::is_our_grant(installation.key, key);
@@ -172,7 +177,19 @@ impl Registration {
         self.accounts.delete(key, |_| true).await
     }
 
-    /// Makes the RoleBindings follow the template, and returns what failed.
+    /// What the template asks for and the operator does not allow. No retry can change that.
+    fn refusals(&self, installation: &Installation<'_>, template: &Template<'_>) -> Vec<String> {
+        let bindings = template.grants.iter().filter_map(|grant| {
+            self.limits.check_binding(installation.key, &manifests::grant_key(installation.key, grant)).err()
+        });
+        let signers = template.credentials.iter().filter_map(|credential| match credential {
+            Credential::Custom(signer) => self.limits.signing_ca(&signer["signingCA"]).err(),
+            Credential::KubeClient => None,
+        });
+        bindings.chain(signers).collect()
+    }
+
+    /// Makes the RoleBindings follow the template, and returns what failed. One that is refused stays as it is.
     async fn grant(
         &self,
         installation: &Installation<'_>,
@@ -182,14 +199,16 @@ impl Registration {
         let wanted: Vec<_> =
             template.grants.iter().map(|grant| manifests::grant(installation, grant, holder)).collect();
         let mut failures = Vec::new();
-        for binding in &wanted {
+        let is_allowed =
+            |binding: &&Wanted| self.limits.check_binding(installation.key, &binding.key).is_ok();
+        for binding in wanted.iter().filter(is_allowed) {
             failures.extend(self.grants.ensure(binding).await.err().map(|refusal| refusal.to_string()));
         }
         // Hooks may still need their rights, and a grant that cannot be read may be one that exists.
         if installation.is_deleted || !template.faults.is_empty() {
             return failures;
         }
-        let replaced = failures.is_empty();
+        let replaced = failures.is_empty() && wanted.iter().all(|binding| is_allowed(&binding));
         let is_spare = |key: &Key| {
             wanted.iter().all(|binding| binding.key != *key)
                 && (replaced || manifests::is_our_grant(installation.key, key))

@@ -22,7 +22,7 @@ use crate::{
 
 pub(super) const SOURCE_MISSING: &str = "RancherCredentialSourceMissing";
 const CONDITION: &str = "RancherCredentialsSecretMapped";
-const RANCHER_NAMESPACE: &str = "cattle-global-data";
+pub(crate) const RANCHER_NAMESPACE: &str = "cattle-global-data";
 
 struct Cloud {
     provider: &'static str,

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use fleetwright_runtime::verdict::Verdict;
 
-pub(crate) use self::clusterctl::publish;
+pub(crate) use self::{clusterctl::publish, credentials::RANCHER_NAMESPACE};
 use crate::{
     inputs::Scope,
     provider::{Fault, Provider},

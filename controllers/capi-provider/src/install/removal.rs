@@ -88,7 +88,7 @@ async fn unrecorded(pass: &Pass<'_>, record: &Record) -> Result<Vec<Entry>, ApiE
     if !label.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
         return Ok(found);
     }
-    let is_alone = pass.providers.triggers.peers_of(pass.key).iter().all(|peer| peer.label != label);
+    let is_alone = !pass.providers.triggers.has_namesake(pass.key, &label);
     let (query, owner) = (
         Query::all().labels(format!("{CLUSTERCTL_LABEL},{PROVIDER_LABEL}={label}")).metadata_only(),
         pass.key.to_string(),

@@ -95,13 +95,18 @@ impl Pass<'_> {
 
     async fn apply(&mut self, wanted: &Wanted, common: &mut Common<'_>) -> Result<Applied, Obstacle> {
         let (Wanted { item, before }, bundles) = (wanted, self.bundles);
-        if !bundles.target.namespaces().contains(&item.entry.namespace) {
+        if let Err(refusal) = self.permit.check(&item.entry.namespace) {
             common.homeless.insert(item.entry.name.clone());
-            return Err(Obstacle::Waiting(super::removal::OUT_OF_BOUNDS.to_owned()));
+            let stays = if before.is_some() { "it is left as it is, since " } else { "" };
+            return Err(Obstacle::Waiting(format!("{stays}{refusal}")));
         }
         let resource = self.served_kind(&item.entry, &mut common.kinds).await;
         common.homeless.extend(resource.is_err().then(|| item.entry.name.clone()));
         let resource = resource?;
+        // A kind that has only just appeared was taken to be namespaced.
+        if !resource.is_namespaced() {
+            self.permit.check("").map_err(Obstacle::Failed)?;
+        }
         let ignored = item.ignored_fields().map_err(Obstacle::Waiting)?;
         let spec = &self.bundle.spec;
         let policy = Policy {
@@ -129,12 +134,13 @@ impl Pass<'_> {
             on_invalid: manifest::replacement,
         };
 
-        let object = self.memory.object(&bundles.target, &resource, &item.entry, before.is_some());
+        let object =
+            self.memory.object(&bundles.target, &self.permit, &resource, &item.entry, before.is_some());
         let mut result = bundles.target.apply(object, &item.manifest, &policy).await;
         if let Err(ApplyError::OwnedBy(origin)) = &result {
             let was_ours = object.was_ours();
             self.ask_holder(origin, &reference(&item.entry), was_ours).await?;
-            let object = self.memory.object(&bundles.target, &resource, &item.entry, true);
+            let object = self.memory.object(&bundles.target, &self.permit, &resource, &item.entry, true);
             result = bundles
                 .target
                 .apply(object, &item.manifest, &Policy { adopt_from: Some(origin), ..policy })

@@ -12,7 +12,7 @@ use fleetwright_runtime::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{class::Class, conditions, inventory::reference};
+use super::{class::Class, conditions, inventory::reference, permit::SERVICE_ACCOUNT};
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Bundle {
@@ -43,6 +43,11 @@ fn null_as_default<'de, D: serde::Deserializer<'de>, T: Default + Deserialize<'d
 impl Bundle {
     pub(super) fn annotation(&self, key: &str) -> &str {
         self.metadata.annotations.get(key).map_or("", String::as_str)
+    }
+
+    /// An empty one is a mistake, and must not stand for the manager's rights.
+    pub(super) fn account(&self) -> Option<&str> {
+        self.metadata.annotations.get(SERVICE_ACCOUNT).map(String::as_str)
     }
 
     pub(super) fn is_deleted(&self) -> bool {
@@ -134,9 +139,8 @@ impl Cached {
             return cached;
         }
         let metadata = &mut bundle.metadata;
-        metadata
-            .annotations
-            .retain(|key, _| [names::IGNORE, names::IGNORE_FIELDS, names::OPERATION].contains(&key.as_str()));
+        let heeded = [names::IGNORE, names::IGNORE_FIELDS, names::OPERATION, SERVICE_ACCOUNT];
+        metadata.annotations.retain(|key, _| heeded.contains(&key.as_str()));
         cached.orders =
             digest((&metadata.uid, metadata.generation, &metadata.annotations, &metadata.deletion_timestamp));
         cached.finalizers = digest(&metadata.finalizers);

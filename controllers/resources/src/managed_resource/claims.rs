@@ -145,6 +145,9 @@ impl Bundles {
         let mut listed: Vec<_> =
             items.into_iter().filter(|item| !item.is_released()).map(|item| item.entry).collect();
         kinds.place(listed.iter_mut().collect()).await;
+        let (permit, had) = (self.permit(key, &bundle), &bundle.status.resources);
+        let had: HashSet<_> = had.iter().map(|entry| reference(entry).topic()).collect();
+        listed.retain(|entry| permit.covers(entry) || had.contains(&reference(entry).topic()));
         if !is_complete || bundle.is_ignored() || bundle.is_suspended() {
             listed.extend(bundle.status.resources);
         }

@@ -27,6 +27,7 @@ use super::{
     memory::Memory,
     origin::Origins,
     pass::Pass,
+    permit::Limits,
 };
 use crate::managed_resources;
 
@@ -42,6 +43,7 @@ pub(super) struct Bundles {
     pub(super) always_update: bool,
     pub(super) sync_period: Duration,
     pub(super) collector_is_on: bool,
+    pub(super) limits: Limits,
     pub(super) cache: Cache<Cached>,
     pub(super) secrets: Tracker,
     pub(super) target: Target,
@@ -110,6 +112,7 @@ impl Bundles {
             always_update: flags.always_update,
             sync_period: flags.sync_period,
             collector_is_on: *collector_is_on,
+            limits: flags.limits.clone(),
             memories: Mutex::default(),
             hub,
             resource,

@@ -35,7 +35,8 @@ impl Pass<'_> {
 
         // An entry whose manifest may be among the unreadable ones is still wanted.
         let doubtful = if errors.is_empty() { &[][..] } else { &plan.dropped };
-        let listed = plan.wanted.iter().map(|it| &it.item.entry).chain(doubtful);
+        let listed =
+            plan.wanted.iter().filter(|it| self.is_recordable(it)).map(|it| &it.item.entry).chain(doubtful);
         bundles.triggers.claims.record(self.key, self.revision, listed);
 
         let status = &self.bundle.status;
@@ -148,6 +149,6 @@ impl Pass<'_> {
 
     /// An object that we may never touch stays out of the inventory, where it would block deletion.
     pub(super) fn is_recordable(&self, wanted: &Wanted) -> bool {
-        wanted.before.is_some() || self.bundles.target.namespaces().contains(&wanted.item.entry.namespace)
+        wanted.before.is_some() || self.permit.covers(&wanted.item.entry)
     }
 }

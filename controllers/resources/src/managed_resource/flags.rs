@@ -8,7 +8,7 @@ use fleetwright_runtime::{
     options::{Switch, concurrency},
 };
 
-use super::class::Class;
+use super::{class::Class, permit::Limits};
 use crate::target_cluster::TargetFlags;
 
 #[derive(Args)]
@@ -43,6 +43,9 @@ pub(super) struct Flags {
 
     #[command(flatten)]
     pub(super) target: TargetFlags,
+
+    #[command(flatten)]
+    pub(super) limits: Limits,
 }
 
 pub(crate) fn label_value(text: &str) -> Result<String, String> {

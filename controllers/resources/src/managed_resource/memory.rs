@@ -7,12 +7,14 @@ use fleetwright_apply::target::{Managed, Target};
 use fleetwright_runtime::{client::Resource, links::Topic};
 use tokio::time::Instant;
 
-use super::inventory::reference;
+use super::{inventory::reference, permit::Permit};
 
 #[derive(Default)]
 pub(super) struct Memory {
     /// Of the bundle that this is about, since another may take its name.
     pub(super) uid: String,
+    /// The ServiceAccount that the objects were read as, and are written as.
+    pub(super) account: Option<String>,
     /// By their topics.
     pub(super) objects: HashMap<Topic, Managed>,
     /// The checksum that the conditions last announced as pending.
@@ -38,6 +40,7 @@ impl Memory {
     pub(super) fn take(
         &mut self,
         target: &Target,
+        permit: &Permit<'_>,
         resource: &Arc<Resource>,
         entry: &InventoryEntry,
         listed: bool,
@@ -45,7 +48,7 @@ impl Memory {
         let object = reference(entry);
         match self.objects.remove(&object.topic()) {
             Some(known) if known.reference().api_version == resource.api_version() => known,
-            _ => target.manage(resource, object.key(), listed),
+            _ => target.manage(resource, object.key(), listed).through(permit.deputy()),
         }
     }
 
@@ -53,11 +56,12 @@ impl Memory {
     pub(super) fn object(
         &mut self,
         target: &Target,
+        permit: &Permit<'_>,
         resource: &Arc<Resource>,
         entry: &InventoryEntry,
         listed: bool,
     ) -> &mut Managed {
-        let object = self.take(target, resource, entry, listed);
+        let object = self.take(target, permit, resource, entry, listed);
         self.objects.entry(reference(entry).topic()).or_insert(object)
     }
 }

@@ -26,6 +26,7 @@ mod manifest;
 mod memory;
 mod origin;
 mod pass;
+mod permit;
 mod removal;
 mod status;
 mod warm;

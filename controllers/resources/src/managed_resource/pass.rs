@@ -18,6 +18,7 @@ use super::{
     controller::Bundles,
     inventory::reference,
     memory::{Memory, Settled},
+    permit::Permit,
 };
 
 pub(super) struct Pass<'a> {
@@ -25,6 +26,7 @@ pub(super) struct Pass<'a> {
     pub(super) key: &'a Key,
     /// As stored. Our own writes keep it so.
     pub(super) bundle: Bundle,
+    pub(super) permit: Permit<'a>,
     pub(super) revision: u64,
     pub(super) memory: &'a mut Memory,
     pub(super) interests: Interests<'a>,
@@ -80,10 +82,14 @@ impl<'a> Pass<'a> {
         memory: &'a mut Memory,
     ) -> Self {
         let interests = Interests { bundles, key, topics: Mutex::default() };
-        Self { bundles, key, bundle, revision, memory, interests, outcome: Outcome::default() }
+        let permit = bundles.permit(key, &bundle);
+        Self { bundles, key, bundle, permit, revision, memory, interests, outcome: Outcome::default() }
     }
 
     pub(super) async fn run(mut self) -> Result<Next, Failure> {
+        if self.memory.account != self.permit.account {
+            self.forget();
+        }
         self.act().await?;
         self.poll_what_is_unwatched();
         self.bundles.triggers.interests.set(self.key, self.interests.topics.into_inner());
@@ -209,7 +215,8 @@ impl<'a> Pass<'a> {
     }
 
     fn forget(&mut self) {
-        *self.memory = Memory { uid: self.bundle.metadata.uid.clone(), ..Memory::default() };
+        let (uid, account) = (self.bundle.metadata.uid.clone(), self.permit.account.clone());
+        *self.memory = Memory { uid, account, ..Memory::default() };
     }
 }
 

@@ -9,7 +9,7 @@ use fleetwright_apply::{
 };
 use fleetwright_runtime::{
     Key,
-    client::{ApiError, Resource},
+    client::{ApiError, Query, RawObject, Resource},
     duration,
     runner::Failure,
 };
@@ -23,7 +23,8 @@ use super::{
     pass::Pass,
 };
 
-pub(super) const OUT_OF_BOUNDS: &str = "its namespace is outside this instance's limit; see --managed-resource-target-namespaces and --watch-namespaces";
+const WAYS_OUT: &str = "to leave it behind, set spec.keepObjects if the ManagedResource is going, else list it with \
+    the annotation resources.gardener.cloud/mode: Ignore";
 
 impl Pass<'_> {
     /// The bundle is deleted, or has changed class. Its finalizer goes once its objects have.
@@ -99,33 +100,48 @@ impl Pass<'_> {
             .filter(|entry| is_create_only(entry))
             .map(|entry| reference(entry).topic())
             .collect();
-        let tenants = parking_lot::Mutex::new(Vec::new());
+        let awaited = parking_lot::Mutex::new(Vec::new());
         let decide = |object: &ObjectRef<'_>, live: &Value| {
-            let successor =
-                bundles.triggers.claims.successor(object, key).map(|bundle| bundles.origins.of(&bundle));
-            let disposal = rules.decide(object, live, unmarked.contains(&object.topic()), successor);
+            let wait_for = |other: Key, why: String| {
+                bundles.triggers.interests.add(key, [Bundle::topic(&other)]);
+                awaited.lock().push(other);
+                Disposal::Wait(why)
+            };
+            let successor = bundles.triggers.claims.successor(object, key);
+            let origin = successor.as_ref().map(|bundle| bundles.origins.of(bundle));
+            let disposal = rules.decide(object, live, unmarked.contains(&object.topic()), origin);
+            if let Some(heir) = successor.filter(|heir| !bundles.may_inherit(heir, key))
+                && disposal != Disposal::Leave
+            {
+                let why = format!(
+                    "it waits, since ManagedResource \"{heir}\" lists it too and is not in --trusted-namespaces; \
+                     remove it from there, or hand it over with the annotation {}: Ignore",
+                    names::MODE
+                );
+                return wait_for(heir, why);
+            }
             match bundles.triggers.claims.tenant(object, live) {
                 Some(tenant)
                     if matches!(disposal, Disposal::Delete { .. })
                         && live["metadata"]["deletionTimestamp"].is_null() =>
                 {
-                    bundles.triggers.interests.add(key, [Bundle::topic(&tenant)]);
                     let why = format!(
                         "it waits, since it would take objects along that ManagedResource \"{tenant}\" still lists"
                     );
-                    tenants.lock().push(tenant);
-                    Disposal::Wait(why)
+                    wait_for(tenant, why)
                 }
                 _ => disposal,
             }
         };
         let left = self.dispose_of(entries, Reason::DeletionFailed, &decide).await;
-        tenants.lock().iter().for_each(|tenant| self.interests.add(Bundle::topic(tenant)));
+        awaited.lock().iter().for_each(|other| self.interests.add(Bundle::topic(other)));
         left
     }
 
     /// Takes our marks off objects that are now in mode Ignore. Returns the entries for which that failed.
-    pub(super) async fn release(&mut self, entries: Vec<InventoryEntry>) -> Vec<InventoryEntry> {
+    pub(super) async fn release(&mut self, mut entries: Vec<InventoryEntry>) -> Vec<InventoryEntry> {
+        // The others keep marks that bind nobody once they have left the inventory.
+        entries.retain(|entry| self.permit.covers(entry));
         let origin = self.bundles.origins.of(self.key);
         let decide = |_: &ObjectRef<'_>, live: &Value| match json::annotation(live, names::ORIGIN) == origin {
             true => Disposal::Annotate(vec![(names::ORIGIN, None), (names::DESCRIPTION, None)]),
@@ -157,13 +173,13 @@ impl Pass<'_> {
                 Ok(None) => continue,
                 Ok(Some(resource)) => {
                     inventory::place(&mut entry, resource.is_namespaced());
-                    if target.namespaces().contains(&entry.namespace) {
+                    let Err(refusal) = self.permit.check(&entry.namespace) else {
                         self.interests.add(reference(&entry).topic());
-                        let object = self.memory.take(target, resource, &entry, true);
+                        let object = self.memory.take(target, &self.permit, resource, &entry, true);
                         objects.push((entry, object));
                         continue;
-                    }
-                    OUT_OF_BOUNDS.to_owned()
+                    };
+                    format!("{refusal}; {WAYS_OUT}")
                 }
                 Err(error) => error.to_string(),
             };
@@ -189,6 +205,15 @@ impl Pass<'_> {
                         .report(Reason::DeletionPending, format!("{name} is being deleted: {why}{warnings}"));
                     retry_in.into_iter().for_each(|delay| self.outcome.come_back_in(delay));
                 }
+                Err(error) if error.code() == Some(403) && self.permit.account.is_some() => {
+                    if let Ok(Some(resource)) = &kinds[&(entry.api_version.clone(), entry.kind.clone())]
+                        && self.needs_nothing(resource, &entry, decide).await
+                    {
+                        continue;
+                    }
+                    self.outcome
+                        .report_and_retry(failure, format!("Cannot {verb} {name}: {error}; {WAYS_OUT}"))
+                }
                 Err(error) => {
                     self.outcome.report_and_retry(failure, format!("Cannot {verb} {name}: {error}"))
                 }
@@ -198,6 +223,28 @@ impl Pass<'_> {
         }
         inventory::sort(&mut left);
         left
+    }
+
+    /// Whether an object that the bundle's account may not read has gone, or never was the bundle's. A namespace
+    /// that is deleted takes the account's rights along, and would otherwise wait for the bundle for ever.
+    async fn needs_nothing(
+        &self,
+        resource: &Resource,
+        entry: &InventoryEntry,
+        decide: &(impl Fn(&ObjectRef<'_>, &Value) -> Disposal + Sync),
+    ) -> bool {
+        // Any object would pass for such a one, so the answer would tell what exists elsewhere.
+        if is_create_only(entry) && entry.namespace != self.key.namespace() {
+            return false;
+        }
+        let (query, mut is_ours) = (Query::all().named(&entry.name).metadata_only(), false);
+        let each = |found: RawObject| {
+            is_ours = decide(&reference(entry), &found.parse()?) != Disposal::Leave;
+            Ok(())
+        };
+        let listed =
+            self.bundles.target.cluster().rest().list(resource, &entry.namespace, &query, each).await;
+        listed.is_ok() && !is_ours
     }
 }
 

@@ -132,6 +132,17 @@ impl Pass<'_> {
         let Settings { target, authority, .. } = &*self.requestor.settings;
         let mut order = Order::read(&self.source.annotations, &target.namespaces)
             .map_err(|why| Problem::lasting("InvalidAnnotation", why))?;
+        let target_secret = order.target.iter().map(|key| ("Secret", key));
+        for (kind, key) in target_secret.chain([("ServiceAccount", &order.account)]) {
+            self.requestor.hub.guards.check_reference(self.key.namespace(), key.namespace()).map_err(
+                |why| {
+                    Problem::lasting(
+                        "CrossNamespaceReference",
+                        format!("its annotations name {kind} {key}, {why}"),
+                    )
+                },
+            )?;
+        }
         // Otherwise the token would be taken out as soon as it was put in.
         order.target.take_if(|key| key == self.key && target.cluster.is(&self.requestor.hub.cluster));
         order.warnings.iter().for_each(|warning| self.warn("InvalidAnnotation", warning));

@@ -119,6 +119,7 @@ impl Reach<'_> {
                      copy it into this one",
                 ));
             }
+            self.hub.guards.check_reference(home, namespace).map_err(|why| refuse(&why))?;
             if !self.hub.namespaces.contains(namespace) {
                 return Err(refuse("whose namespace is not in --watch-namespaces; copy it into this one"));
             }

@@ -86,3 +86,25 @@ fn no_token_reaches_the_log_or_an_event_even_when_a_refusal_quotes_it() {
         assert!(token.split('.').chain([&encoded[..64]]).all(|part| !said.contains(part)));
     }
 }
+
+#[test]
+fn without_references_across_namespaces_only_a_trusted_source_reaches_another_and_old_tokens_stay() {
+    let mut site = Extras::new(&[REQUESTOR]);
+    let trusted = site.add_namespace();
+    let mut site = site.run();
+    let target = site.live(&site.secret("target").in_namespace(&trusted));
+    let earlier =
+        site.create(&source(&site).annotated(TARGET_NAME, "target").annotated(TARGET_NAMESPACE, &trusted));
+    until_token(&target);
+    until_scheduled(&earlier);
+    let before = target.get();
+
+    site.merge_values(json!({"crossNamespaceReferences": false, "trustedNamespaces": [trusted]}));
+    site.restart();
+    earlier.until_warning(&format!("Secret {trusted}/target, in another namespace"));
+    let borrowing = site.create(&source(&site).annotated(NAMESPACE, &trusted));
+    borrowing.until_warning("CrossNamespaceReference");
+    until_token(&site.create(&source(&site).in_namespace(&trusted)));
+    settle(&site);
+    assert_eq!((target.get(), key(&borrowing.get(), "token")), (before, String::new()));
+}

@@ -75,5 +75,10 @@ fn references_cross_namespaces_unless_the_operator_forbids_it() {
     let said = stage.worker("refused", from(&other.namespace)).waits("in another namespace");
     assert_mentions(&said, &["files[0].contentFrom.secret", "--rke2-bootstrap-cross-namespace-references"]);
     assert_eq!(stage.worker("local", from(&stage.tenant.namespace)).data().file("/shared"), "ours");
+
+    stage.tenant.restart(Provider::Bootstrap, &["--cross-namespace-references=false"]);
+    let said = stage.worker("guarded", from(&other.namespace)).waits("--cross-namespace-references=false");
+    assert_mentions(&said, &["files[0].contentFrom.secret", "--trusted-namespaces"]);
+    stage.secret("allowed").assert_exists();
     assert!(other.requests(mark).is_empty());
 }

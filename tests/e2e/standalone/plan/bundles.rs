@@ -116,3 +116,16 @@ fn what_somebody_else_writes_meanwhile_is_neither_a_failure_nor_a_part_of_the_pl
     assert_mentions(second, &["ApplySucceeded"]);
     assert!(!plan.text.contains("rival"), "{}", plan.text);
 }
+
+#[test]
+fn a_bundle_is_planned_with_the_rights_of_its_account() {
+    let trial =
+        Trial::confined(&["managed-resource"]).flag("--managed-resource-default-service-account=deployer");
+    trial.bundle(&[&trial.config_map("a", "first")]);
+    let account = format!("system:serviceaccount:{}:deployer", trial.namespace);
+    let plan = trial.plan().expect(1, &["Plan: 1 to change.", "ApplyFailed", &account]);
+    assert!(!plan.headings().contains(&trial.heading("create ConfigMap", "a")));
+
+    let trusted = format!("--trusted-namespaces={}", trial.namespace);
+    trial.flag(&trusted).plan().expect(1, &["Plan: 1 to create, 1 to change."]);
+}

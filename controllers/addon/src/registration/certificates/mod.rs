@@ -30,7 +30,7 @@ use self::{
     decision::{CLUSTER_LABEL, Open, Step},
     request::Request,
 };
-use super::{manifests::ADDON_LABEL, template::Template};
+use super::{Limits, manifests::ADDON_LABEL, template::Template};
 
 /// The `spec` of the template that a ManagedClusterAddOn refers to, if it, its cluster and that template exist.
 pub(crate) type TemplateOf = Arc<dyn Fn(&Key) -> Option<Arc<Value>> + Send + Sync>;
@@ -39,6 +39,7 @@ pub(crate) type TemplateOf = Arc<dyn Fn(&Key) -> Option<Arc<Value>> + Send + Syn
 pub(crate) struct Certificates {
     hub: Arc<Hub>,
     resource: Resource,
+    limits: Limits,
     template_of: TemplateOf,
     open: Cache<Open>,
     by_addon: Arc<Links>,
@@ -48,7 +49,7 @@ pub(crate) struct Certificates {
 }
 
 impl Certificates {
-    pub(crate) fn new(hub: Arc<Hub>, template_of: TemplateOf) -> (Self, Queue) {
+    pub(crate) fn new(hub: Arc<Hub>, limits: Limits, template_of: TemplateOf) -> (Self, Queue) {
         let resource = Resource::cluster_scoped(
             "certificates.k8s.io/v1",
             "CertificateSigningRequest",
@@ -71,7 +72,7 @@ impl Certificates {
         let source =
             Source { cluster: &hub.cluster, resource: &resource, namespaces: &Namespaces::all(), query };
         let open = Cache::new(&source, |raw: &RawObject| Open::of(raw.parse().ok()?), listener);
-        (Self { hub, resource, template_of, open, by_addon, queue: queue.clone(), explained }, queue)
+        (Self { hub, resource, limits, template_of, open, by_addon, queue: queue.clone(), explained }, queue)
     }
 
     pub(crate) fn progress(&self) -> &Progress {
@@ -98,11 +99,9 @@ impl Certificates {
     }
 
     /// Reads the CA each time, so that its key is not kept and a new one counts at once.
-    async fn sign(&self, request: &Request, signing_ca: &Value) -> Result<String, String> {
-        let namespace = Some(text(&signing_ca["namespace"])).filter(|namespace| !namespace.is_empty());
-        let key = Key::new(namespace.unwrap_or(&self.hub.namespace), text(&signing_ca["name"]));
+    async fn sign(&self, request: &Request, key: &Key) -> Result<String, String> {
         let unreadable = |error: ApiError| format!("cannot read Secret {key}: {error}");
-        let secret = self.hub.cluster.rest().get(&Resource::secrets(), &key).await.map_err(unreadable)?;
+        let secret = self.hub.cluster.rest().get(&Resource::secrets(), key).await.map_err(unreadable)?;
         let secret = secret.ok_or_else(|| {
             format!("Secret {key} does not exist; create it, or correct signingCA in the AddOnTemplate")
         })?;
@@ -171,7 +170,11 @@ impl Reconciler for Certificates {
                 self.explain(key, &open, if open.is_approved { "NotSigned" } else { "NotApproved" }, &why);
             }
             Step::Sign { request, signing_ca } => {
-                let signed = self.sign(&request, signing_ca).await;
+                let secret = self.limits.signing_ca(signing_ca).map_err(|why| {
+                    self.explain(key, &open, "NotSigned", &why);
+                    Failure::Terminal(why)
+                })?;
+                let signed = self.sign(&request, &secret).await;
                 let pem =
                     signed.map_err(|why| self.failed(key, &open, "NotSigned", Failure::Transient(why)))?;
                 let written =
