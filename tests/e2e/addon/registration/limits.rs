@@ -1,6 +1,7 @@
 //! Where a template may have roles bound and CAs read.
 
 use super::*;
+use crate::support::assert_mentions;
 
 #[test]
 fn a_binding_or_ca_outside_the_limits_is_refused_and_the_binding_from_before_stays() {
