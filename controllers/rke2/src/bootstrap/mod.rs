@@ -46,7 +46,11 @@ pub(crate) struct Flags {
     concurrency: usize,
 
     /// Let bootstrap data draw on Secrets and ConfigMaps of other namespaces
-    #[arg(long = "rke2-bootstrap-cross-namespace-references", switch(true))]
+    #[arg(
+        id = "rke2-bootstrap-cross-namespace-references",
+        long = "rke2-bootstrap-cross-namespace-references",
+        switch(true)
+    )]
     cross_namespace_references: bool,
 }
 
