@@ -19,10 +19,10 @@ use crate::meter::Meter;
 use crate::report::Report;
 use crate::subject::{self, Contest, Ports, Subject};
 use crate::workers::{WORKERS, in_parallel};
-use crate::{Common, seconds};
+use crate::{Common, floor, seconds};
 
 const GROUP: &str = "addon.open-cluster-management.io";
-const ADDONS: [&str; 3] = ["logs", "metrics", "policy"];
+pub const ADDONS: [&str; 3] = ["logs", "metrics", "policy"];
 const NAMESPACE: &str = "default";
 const PLACEMENT: &str = "everywhere";
 
@@ -51,13 +51,7 @@ pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<
 /// OCM's `addon` binary, without rate limits. Its conversion webhook is another process, which it is spared.
 fn upstream(plane: &ControlPlane, common: &Common) -> Result<Subject> {
     let binary = common.upstream.as_ref().context("--upstream is not set")?;
-    let crds = plane.client().resource("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-    for plural in ["clustermanagementaddons", "managedclusteraddons"] {
-        crds.patch(
-            &format!("{plural}.{GROUP}"),
-            &json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}}),
-        )?;
-    }
+    floor::stop_conversions(plane)?;
     let ports = Ports::claim()?;
     let launch = Launch::bare(binary)
         .args(["manager", "--disable-leader-election", "--kube-api-qps=100000", "--kube-api-burst=100000"])
@@ -74,9 +68,36 @@ fn prepare(common: &Common, clusters: usize) -> Result<ControlPlane> {
     let (client, name) = (plane.client(), |number| format!("cluster-{number:05}"));
     let clusters =
         in_parallel(clusters, |number| fleet::create_cluster(client, &name(number)).map(|_| name(number)))?;
-    client.create(&object(PLACEMENT_API, "Placement", PLACEMENT, json!({})))?;
-    fleet::decide(client, NAMESPACE, PLACEMENT, &[DecisionGroup { name: String::new(), clusters }])?;
+    place(client, clusters)?;
     Ok(plane)
+}
+
+/// Has the Placement select exactly these.
+pub fn place(client: &Client, clusters: Vec<String>) -> Result<()> {
+    client.apply(&object(PLACEMENT_API, "Placement", PLACEMENT, json!({})))?;
+    fleet::decide(client, NAMESPACE, PLACEMENT, &[DecisionGroup { name: String::new(), clusters }])
+}
+
+/// When all add-ons had been created and were complete.
+pub fn install(client: &Client, subject: &Subject, clusters: usize, timeout: Duration) -> Result<Instant> {
+    roll_out(client, subject, (1, clusters * ADDONS.len()), timeout, |addon| {
+        for object in [template(addon), config(addon, "first"), definition(addon)] {
+            client.create(&object)?;
+        }
+        Ok(())
+    })
+}
+
+/// When all were complete with another config.
+pub fn reconfigure(
+    client: &Client,
+    subject: &Subject,
+    clusters: usize,
+    timeout: Duration,
+) -> Result<Instant> {
+    roll_out(client, subject, (2, clusters * ADDONS.len()), timeout, |addon| {
+        Ok(client.apply(&config(addon, "second")).map(drop)?)
+    })
 }
 
 fn measure(
@@ -87,22 +108,10 @@ fn measure(
     timeout: Duration,
 ) -> Result<()> {
     subject.start()?;
-    let expected = settings.clusters * ADDONS.len();
     let start = meter.start("Install", Some(subject.id()?))?;
-    let end = roll_out(client, subject, (1, expected), timeout, |addon| {
-        [template(addon), config(addon, "first"), definition(addon)]
-            .iter()
-            .try_for_each(|object| client.create(object).map(drop))?;
-        Ok(())
-    })?;
-    meter.finish(start, subject.id()?, end)?;
-
+    meter.finish(start, subject.id()?, install(client, subject, settings.clusters, timeout)?)?;
     let start = meter.start("Config change", Some(subject.id()?))?;
-    let end = roll_out(client, subject, (2, expected), timeout, |addon| {
-        Ok(client.apply(&config(addon, "second")).map(drop)?)
-    })?;
-    meter.finish(start, subject.id()?, end)?;
-
+    meter.finish(start, subject.id()?, reconfigure(client, subject, settings.clusters, timeout)?)?;
     meter.rest("At rest", subject, settings.quiet)?;
     meter.restart(subject, settings.quiet)
 }

@@ -181,7 +181,7 @@ fn measure(
 }
 
 /// A client of the subject's webhook server, which trusts what the API server trusts.
-fn caller(plane: &ControlPlane, subject: &Subject) -> Result<Client> {
+pub fn caller(plane: &ControlPlane, subject: &Subject) -> Result<Client> {
     let configurations = Value::from(plane.client().resource(ADMISSION_API, CONFIGURATION).list()?);
     let bundle = configurations[0]["webhooks"][0]["clientConfig"]["caBundle"].as_str();
     let authority = String::from_utf8(BASE64_STANDARD.decode(bundle.context("no webhook has a CA")?)?)?;

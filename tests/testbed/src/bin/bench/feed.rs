@@ -54,6 +54,11 @@ impl Feed {
         bail!("gave up after {timeout:?}; see --timeout")
     }
 
+    /// When each of the changes that nobody has waited for arrived.
+    pub fn arrivals(&self) -> Vec<Instant> {
+        self.0.try_iter().flatten().map(|(time, _)| time).collect()
+    }
+
     /// When `is_done` accepted `count` objects at once.
     pub fn until_all(
         &self,

@@ -9,6 +9,8 @@ mod bundles;
 mod cluster_info;
 mod control_planes;
 mod feed;
+mod floor;
+mod hub;
 mod meter;
 mod onboarding;
 mod placement;
@@ -60,6 +62,8 @@ struct Arguments {
     policies: policies::Settings,
     #[command(flatten, next_help_heading = "Admission workload")]
     admission: admission::Settings,
+    #[command(flatten, next_help_heading = "Hub workload")]
+    hub: hub::Settings,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -82,6 +86,8 @@ enum Workload {
     Policies,
     /// Pods that four webhooks change; upstream is gardener-resource-manager
     Admission,
+    /// Clusters, add-ons, bundles, control planes and providers in one process; there is no upstream side
+    Hub,
 }
 
 /// What every workload reads.
@@ -96,6 +102,9 @@ struct Common {
     /// The file or folder of CRDs that both sides get [default: the repository's]
     #[arg(long, value_name = "PATH", value_parser = existing)]
     crds: Option<PathBuf>,
+    /// Also measure each phase's floor: the time that a bare client needs for only the necessary writes
+    #[arg(long)]
+    floor: bool,
     /// Give up on a phase after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "600")]
     timeout: Duration,
@@ -144,6 +153,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Workload::ControlPlanes => {
             control_planes::run(&arguments.common, &arguments.control_planes, &mut report)
         }
+        Workload::Hub => hub::run(&arguments.common, &arguments.hub, &mut report),
         Workload::Policies => policies::run(&arguments.common, &arguments.policies, &mut report),
     };
 

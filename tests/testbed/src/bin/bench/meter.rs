@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use fleetwright_testbed::{AuditMark, AuditedRequest, ControlPlane};
 
+use crate::floor::Floor;
 use crate::procfs;
 use crate::report::{Cpu, Row};
 use crate::subject::{self, Subject};
@@ -15,6 +16,8 @@ pub struct Meter<'a> {
     plane: &'a ControlPlane,
     /// The audit log is read last, so that reading it disturbs no phase.
     finished: Vec<(Row, AuditMark, AuditMark)>,
+    /// Of the phases so far, if floors are wanted.
+    pub floors: Option<Vec<Floor>>,
 }
 
 /// The counters at the start of a phase.
@@ -27,7 +30,7 @@ pub struct Start {
 
 impl<'a> Meter<'a> {
     pub fn new(plane: &'a ControlPlane) -> Self {
-        Self { plane, finished: Vec::new() }
+        Self { plane, finished: Vec::new(), floors: None }
     }
 
     /// `process` is `None` when the phase itself starts the subject.
@@ -44,9 +47,15 @@ impl<'a> Meter<'a> {
             seconds: end.duration_since(start.time).as_secs_f64(),
             cpu_seconds: self.cpu(Some(process))?.since(&start.cpu),
             peak_mebibytes: procfs::peak_mebibytes(process)?,
+            resident_mebibytes: procfs::resident_mebibytes(process)?,
             ..Row::default()
         };
-        Ok(&mut self.finished.push_mut((row, start.mark, self.plane.audit().mark())).0)
+        let end = self.plane.audit().mark();
+        if let Some(floors) = &mut self.floors {
+            let requests = self.plane.audit().requests_between(subject::USER, start.mark, end)?;
+            floors.extend(Floor::capture(&row.phase, self.plane.client(), &requests)?);
+        }
+        Ok(&mut self.finished.push_mut((row, start.mark, end)).0)
     }
 
     /// Records a phase in which nothing changes.

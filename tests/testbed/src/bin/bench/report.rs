@@ -37,6 +37,8 @@ pub struct Row {
     pub cpu_seconds: Cpu,
     /// Since the process began, not since the phase did.
     pub peak_mebibytes: f64,
+    /// When the phase ended.
+    pub resident_mebibytes: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub growth: Option<Growth>,
     /// What only one workload measures, by unit.
@@ -93,15 +95,15 @@ impl Row {
     }
 
     fn markdown(&self) -> String {
-        let Self { phase, peak_mebibytes, reads, writes, .. } = self;
+        let Self { phase, peak_mebibytes, resident_mebibytes, reads, writes, .. } = self;
         let Cpu { subject, api_server, etcd, driver } = self.cpu_seconds;
         let time = match self.samples[..] {
             [least, .., most] => format!("{} ({} to {})", time(self.seconds), time(least), time(most)),
             _ => time(self.seconds),
         };
         format!(
-            "| {phase} | {time} | {subject:.2} s | {peak_mebibytes:.0} MiB | {reads} | {writes} \
-             | {api_server:.1} s | {etcd:.1} s | {driver:.1} s |\n"
+            "| {phase} | {time} | {subject:.2} s | {peak_mebibytes:.0} MiB | {resident_mebibytes:.1} MiB \
+             | {reads} | {writes} | {api_server:.1} s | {etcd:.1} s | {driver:.1} s |\n"
         )
     }
 }
@@ -123,9 +125,9 @@ impl Report {
         text += &format!("Driver: {driver_build} build. Load average before: {load_average_before}.\n");
         for Run { subject, workload, phases } in runs.iter().filter(|run| !run.phases.is_empty()) {
             text += &format!(
-                "\n| {subject}, {workload} | Time | CPU | Peak memory | Reads | Writes \
+                "\n| {subject}, {workload} | Time | CPU | Peak memory | Memory | Reads | Writes \
                  | API server CPU | etcd CPU | Driver CPU |\n|---|{}\n",
-                "--:|".repeat(8)
+                "--:|".repeat(9)
             );
             text.extend(phases.iter().map(Row::markdown));
             text.extend(phases.iter().filter_map(describe_growth));

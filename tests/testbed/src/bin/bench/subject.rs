@@ -1,11 +1,13 @@
 //! The program under test, ours or upstream's, as a process that can be restarted.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, anyhow, ensure};
 use fleetwright_testbed::{Access, ControlPlane, Launch, Manager, PATIENCE, Port, http_get, wait_until};
 
 use crate::meter::Meter;
 use crate::report::{Report, Run};
-use crate::{Common, procfs};
+use crate::{Common, floor, procfs};
 
 /// The name under which the audit log knows whatever is being measured.
 pub const USER: &str = "subject";
@@ -49,6 +51,7 @@ impl Contest<'_> {
     ) -> Result<()> {
         let ours = common.fleetwright.as_ref().map(|_| None);
         let theirs = common.upstream.as_ref().and(self.upstream).map(Some);
+        let mut floors = Vec::new();
         for upstream in ours.into_iter().chain(theirs) {
             let plane = (self.prepare)()?;
             let mut subject = match upstream {
@@ -56,9 +59,11 @@ impl Contest<'_> {
                 None => Subject::fleetwright(&plane, common, self.controller)?,
             };
             let mut meter = Meter::new(&plane);
+            meter.floors = (common.floor && upstream.is_none()).then(Vec::new);
             eprintln!("Measuring {}", subject.name);
             let outcome = measure(&plane, &mut subject, &mut meter).map_err(|error| subject.explain(error));
             subject.stop()?;
+            floors.extend(meter.floors.take().into_iter().flatten());
             report.runs.push(Run {
                 subject: subject.name,
                 workload: self.workload.clone(),
@@ -66,7 +71,20 @@ impl Contest<'_> {
             });
             outcome?;
         }
-        Ok(())
+        if floors.is_empty() {
+            return Ok(());
+        }
+        let plane = (self.prepare)()?;
+        floor::stop_conversions(&plane)?;
+        eprintln!("Measuring the floor");
+        let mut meter = Meter::new(&plane);
+        let outcome = floors.iter().try_for_each(|floor| floor.measure(&plane, &mut meter));
+        report.runs.push(Run {
+            subject: "The floor",
+            workload: self.workload.clone(),
+            phases: meter.into_rows()?,
+        });
+        outcome
     }
 }
 
@@ -116,12 +134,39 @@ impl Subject {
         Ok(())
     }
 
+    /// Waits until each of our controllers runs, which it does only while leading.
+    pub fn await_leading(&self) -> Result<()> {
+        wait_until("it leads", PATIENCE, || {
+            let (_, report) = self.process()?.probe("/readyz?verbose")?;
+            ensure!(
+                report.contains("(running") && !report.contains("(standby") && !report.contains("(waiting"),
+                "{report}"
+            );
+            Ok(())
+        })
+    }
+
+    /// Waits until none of our controllers has anything left to do.
+    pub fn await_idle(&self, timeout: Duration) -> Result<()> {
+        wait_until("it is idle", timeout, || {
+            let metrics = self.process()?.metrics()?;
+            let work =
+                ["workqueue_depth", "controller_runtime_active_workers"].map(|name| metrics.sum(name, &[]));
+            ensure!(work == [Some(0.0); 2], "{work:?} passes wait and run");
+            Ok(())
+        })
+    }
+
+    fn process(&self) -> Result<&Manager> {
+        self.running.as_ref().context("it has not started")
+    }
+
     pub fn webhook_address(&self) -> std::net::SocketAddr {
         self.ports.webhook.address()
     }
 
     pub fn id(&self) -> Result<u32> {
-        Ok(self.running.as_ref().context("it has not started")?.process().id())
+        Ok(self.process()?.process().id())
     }
 
     /// Fails once the process has ended, which is when it has no memory.

@@ -1,7 +1,6 @@
 //! The bundle workload: ManagedResources that exist before the start, each with a Secret of ten objects.
 
-mod floor;
-mod objects;
+pub mod objects;
 mod phases;
 pub mod upstream;
 
@@ -11,8 +10,7 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use fleetwright_testbed::{ControlPlane, Options};
 
-use crate::meter::Meter;
-use crate::report::{Report, Run};
+use crate::report::Report;
 use crate::subject::Contest;
 use crate::workers::in_parallel;
 use crate::{Common, seconds};
@@ -46,7 +44,7 @@ enum Phase {
     Repair,
     /// A new process finds everything in place
     Restart,
-    /// A bare client makes only the necessary writes, on a control plane of its own
+    /// The same as --floor
     Floor,
 }
 
@@ -60,22 +58,10 @@ pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<
     let (workload, prepare) = (format!("{} bundles", settings.bundles), &|| prepare(common, settings));
     let contest =
         Contest { workload, controller: "managed-resource", upstream: Some(upstream::subject), prepare };
-    if settings.phases.iter().any(|phase| *phase != Phase::Floor) {
-        contest.run(common, report, |plane, subject, meter| {
-            phases::run(plane, subject, meter, settings, common.timeout)
-        })?;
-    }
-    if settings.wants_any(&[Phase::Floor]) {
-        let plane = prepare()?;
-        let mut meter = Meter::new(&plane);
-        floor::run(&plane, &mut meter, settings.bundles)?;
-        report.runs.push(Run {
-            subject: "A bare client",
-            workload: contest.workload,
-            phases: meter.into_rows()?,
-        });
-    }
-    Ok(())
+    let common = &Common { floor: common.floor || settings.wants_any(&[Phase::Floor]), ..common.clone() };
+    contest.run(common, report, |plane, subject, meter| {
+        phases::run(plane, subject, meter, settings, common.timeout)
+    })
 }
 
 /// A fresh control plane that holds the bundles. Without kube-controller-manager, only the subject works.
@@ -83,13 +69,18 @@ fn prepare(common: &Common, settings: &Settings) -> Result<ControlPlane> {
     eprintln!("Starting a control plane with {} bundles", settings.bundles);
     let plane = ControlPlane::start(&Options::default())?;
     plane.install_crds(&common.crds("resources"))?;
+    create(&plane, settings.bundles)?;
+    Ok(plane)
+}
+
+pub fn create(plane: &ControlPlane, bundles: usize) -> Result<()> {
     plane.create_namespace(objects::SOURCE)?;
     plane.create_namespace(objects::TARGET)?;
-    in_parallel(settings.bundles, |bundle| {
+    in_parallel(bundles, |bundle| {
         plane.client().create(&objects::secret(bundle)?)?;
         plane.client().create(&objects::managed_resource(bundle))?;
         Ok(())
     })
-    .context("cannot create the bundles")?;
-    Ok(plane)
+    .map(drop)
+    .context("cannot create the bundles")
 }

@@ -8,7 +8,7 @@
 //!
 //! The report's requests and server CPU are the hub's only.
 
-mod objects;
+pub mod objects;
 mod phases;
 
 use std::ops::Range;
@@ -101,16 +101,16 @@ fn prepare(common: &Common, clusters: usize) -> Result<ControlPlane> {
     let hub = ControlPlane::start(&Options::default())?;
     hub.install_crds(&common.crds("internal"))?;
     fleet::install_fleet_crds(&hub, None)?;
-    let managed_clusters = objects::managed_clusters(hub.client());
-    in_parallel(clusters, |number| {
-        let name = objects::cluster_name(number);
-        hub.create_namespace(&name)?;
-        managed_clusters.create(&objects::managed_cluster(number))?;
-        managed_clusters.patch_status(&name, &objects::cluster_status(number))?;
-        Ok(())
-    })
-    .context("cannot create the clusters")?;
+    in_parallel(clusters, |number| create_cluster(&hub, number)).context("cannot create the clusters")?;
     Ok(hub)
+}
+
+pub fn create_cluster(hub: &ControlPlane, number: usize) -> Result<()> {
+    let (managed_clusters, name) = (objects::managed_clusters(hub.client()), objects::cluster_name(number));
+    hub.create_namespace(&name)?;
+    managed_clusters.create(&objects::managed_cluster(number))?;
+    managed_clusters.patch_status(&name, &objects::cluster_status(number))?;
+    Ok(())
 }
 
 fn start_with_nodes() -> Result<ControlPlane> {

@@ -2,7 +2,8 @@
 //!
 //! They all share one workload API server and one etcd of three members, and so the names of their Nodes.
 
-mod repairs;
+pub mod nursery;
+pub mod repairs;
 mod steps;
 
 use std::thread::sleep;
@@ -11,13 +12,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
-use fleetwright_testbed::rke2::{
-    self, Authorities, Boot, ClusterOptions, Contract, HostPlan, Hosts, Sim, SimCluster, Site,
-};
-use fleetwright_testbed::{ControlPlane, Options, wait_until};
+use fleetwright_testbed::rke2::{Boot, Contract, SimCluster};
+use fleetwright_testbed::{ControlPlane, Options};
 
+use self::nursery::Nursery;
 use self::repairs::Repairs;
-use self::steps::Timeline;
 use crate::feed::Feed;
 use crate::meter::Meter;
 use crate::report::{Growth, Report};
@@ -26,7 +25,6 @@ use crate::{Common, procfs, seconds};
 
 const CONTRACT: Contract = Contract::V1Beta2;
 const NAMESPACE: &str = "fleet";
-const TEMPLATE: &str = "server";
 const NODES: [&str; 3] = ["server-0", "server-1", "server-2"];
 const SETTLING: Duration = Duration::from_secs(5);
 
@@ -59,30 +57,29 @@ pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<
     let prepare = &|| {
         eprintln!("Starting a hub");
         let hub = ControlPlane::start(&Options::default())?;
-        for family in ["bootstrap", "controlplane", "resources"] {
-            hub.install_crds(&common.crds(family))?;
-        }
-        rke2::install_crds(&hub, CONTRACT, None)?;
-        hub.create_namespace(NAMESPACE)?;
-        hub.client().create(&rke2::machine_template(NAMESPACE, TEMPLATE))?;
+        hub.install_crds(&common.crds("resources"))?;
+        nursery::prepare(&hub, common)?;
         Ok(hub)
     };
-    eprintln!("Starting a workload cluster");
-    let mut site = Site::start(Authorities::new()?)?;
-    NODES.iter().try_for_each(|node| site.boot_server(node, node))?;
+    let site = nursery::start_site()?;
     let workload = format!("{} control planes", settings.control_planes);
     let controller = "rke2-control-plane,rke2-bootstrap,managed-resource";
     Contest { workload, controller, upstream: None, prepare }.run(common, report, |hub, subject, meter| {
         subject.start()?;
-        let sim = Sim::start(hub.client(), CONTRACT, NAMESPACE)?;
-        Trial { hub, sim, site: &site, subject, settings, timeout: common.timeout }.run(meter)
+        Trial {
+            hub,
+            nursery: Nursery::start(hub.client(), &site)?,
+            subject,
+            settings,
+            timeout: common.timeout,
+        }
+        .run(meter)
     })
 }
 
 struct Trial<'a> {
     hub: &'a ControlPlane,
-    sim: Sim,
-    site: &'a Site,
+    nursery: Nursery<'a>,
     subject: &'a mut Subject,
     settings: &'a Settings,
     timeout: Duration,
@@ -101,41 +98,18 @@ impl Trial<'_> {
 
     fn create_all(&self, meter: &mut Meter) -> Result<Vec<SimCluster>> {
         let (process, count) = (self.subject.id()?, self.settings.control_planes);
-        let timeline = Timeline::record(self.hub.client())?;
-        let await_finished = |wanted: usize| {
-            let waited = wait_until(&format!("{wanted} control planes are ready"), self.timeout, || {
-                self.subject.check().is_err() || timeline.finished() >= wanted
-            });
-            waited.and_then(|()| self.subject.check())
-        };
         self.settle();
         let before = procfs::resident_mebibytes(process)?;
         let start =
             meter.start(&format!("Create, {} at a time", self.settings.at_once.min(count)), Some(process))?;
-        let mut clusters = Vec::new();
-        for number in 0..count {
-            await_finished((number + 1).saturating_sub(self.settings.at_once))?;
-            let cluster = self.cluster(&format!("cluster-{number}"))?;
-            cluster.supply(self.site.authorities())?;
-            cluster.plan_hosts(NODES.map(HostPlan::named));
-            cluster.release_infrastructure();
-            clusters.push(cluster);
-        }
-        await_finished(count)?;
+        let clusters = self.nursery.raise(0..count, self.settings.at_once, self.subject, self.timeout)?;
         let end = Instant::now();
         self.settle();
         let growth = Growth::new(before, procfs::resident_mebibytes(process)?, count, "control plane");
         let row = meter.finish(start, process, end)?;
         row.growth = Some(growth);
-        timeline.report(row)?;
+        self.nursery.timeline.report(row)?;
         Ok(clusters)
-    }
-
-    /// A Cluster and its control plane, which wait for their infrastructure.
-    fn cluster(&self, name: &str) -> Result<SimCluster> {
-        let hosts = Hosts::Imagined { port: Some(self.site.endpoint().port()) };
-        self.hub.client().create(&rke2::control_plane(NAMESPACE, name, 3, "v1.34.1+rke2r1", TEMPLATE))?;
-        self.sim.cluster(name, ClusterOptions { hold_infrastructure: true, ..ClusterOptions::new(hosts) })
     }
 
     fn repair_alone(&self, repairs: &Repairs, meter: &mut Meter) -> Result<()> {
@@ -149,8 +123,9 @@ impl Trial<'_> {
     fn repair_beside_keys(&self, repairs: &Repairs, meter: &mut Meter) -> Result<()> {
         const KEYS_EACH: usize = 5;
         let (client, process, count) = (self.hub.client(), self.subject.id()?, self.settings.keyless);
-        let clusters: Vec<_> =
-            (0..count).map(|number| self.cluster(&format!("keyless-{number}"))).collect::<Result<_>>()?;
+        let clusters: Vec<_> = (0..count)
+            .map(|number| self.nursery.cluster(&format!("keyless-{number}")))
+            .collect::<Result<_>>()?;
         clusters.iter().for_each(|cluster| cluster.set_boot(Boot::Held));
         let secrets = Feed::open(client, &client.resource("v1", "Secret").within(NAMESPACE), "")?;
         let phase = format!("The same while {} RSA keys are made", count * KEYS_EACH);

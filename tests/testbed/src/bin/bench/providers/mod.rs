@@ -10,17 +10,18 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
-use fleetwright_testbed::{ControlPlane, Options, Resource};
+use fleetwright_testbed::{Client, ControlPlane, Options, Resource};
 use serde_json::{Value, json};
 
-use self::releases::{Release, Site};
+use self::releases::Release;
+pub use self::releases::Site;
 use crate::feed::{Feed, has_condition};
 use crate::meter::Meter;
 use crate::report::{Growth, Report, Row};
 use crate::subject::{Contest, Subject};
 use crate::{Common, existing, procfs, seconds};
 
-const API: &str = "turtles-capi.cattle.io/v1alpha1";
+pub const API: &str = "turtles-capi.cattle.io/v1alpha1";
 const INSTALLED: &str = "ProviderInstalled";
 const CORE: usize = 0;
 const SETTLING: Duration = Duration::from_secs(5);
@@ -48,11 +49,9 @@ fn count(least: u64) -> RangedU64ValueParser<usize> {
 
 pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<()> {
     ensure!(common.upstream.is_none(), "the providers workload has no upstream side; leave out --upstream");
-    let core =
-        settings.release.as_deref().map_or_else(|| Release::generate(&name(CORE), 1110), Release::read)?;
+    let core = settings.release.as_deref().map_or_else(generated_core, Release::read)?;
     let workload = format!("{} providers, a core of {} KiB", settings.providers, core.components.len() >> 10);
-    let others = (CORE + 1..settings.providers).map(|number| Release::generate(&name(number), 290));
-    let site = Site::start([Ok(core)].into_iter().chain(others).collect::<Result<_>>()?)?;
+    let site = publish(core, settings.providers)?;
     let prepare = &|| {
         eprintln!("Starting a control plane");
         let hub = ControlPlane::start(&Options::default())?;
@@ -70,8 +69,68 @@ pub fn run(common: &Common, settings: &Settings, report: &mut Report) -> Result<
 }
 
 /// Of a provider, and of its namespace.
-fn name(number: usize) -> String {
+pub fn name(number: usize) -> String {
     format!("provider-{number}")
+}
+
+pub fn generated_core() -> Result<Release> {
+    Release::generate(&name(CORE), 1110)
+}
+
+pub fn publish(core: Release, providers: usize) -> Result<Site> {
+    let others = (CORE + 1..providers).map(|number| Release::generate(&name(number), 290));
+    Site::start([Ok(core)].into_iter().chain(others).collect::<Result<_>>()?)
+}
+
+/// The core first, as the others wait for it.
+pub fn install(
+    client: &Client,
+    site: &Site,
+    subject: &Subject,
+    providers: usize,
+    timeout: Duration,
+) -> Result<Instant> {
+    install_some(client, site, subject, CORE..CORE + 1, timeout)?;
+    install_some(client, site, subject, CORE + 1..providers, timeout)
+}
+
+/// When all were Ready. The driver stands in for their pods.
+fn install_some(
+    client: &Client,
+    site: &Site,
+    subject: &Subject,
+    numbers: Range<usize>,
+    timeout: Duration,
+) -> Result<Instant> {
+    let feed = Feed::open(client, &client.resource(API, "CAPIProvider"), "")?;
+    for number in numbers.clone() {
+        let mut spec = json!({"type": "infrastructure", "fetchConfig": {"url": site.url(number)}});
+        if number == CORE {
+            (spec["type"], spec["name"]) = ("core".into(), "cluster-api".into());
+        }
+        let metadata = json!({"namespace": name(number), "name": name(number)});
+        client.create(
+            &json!({"apiVersion": API, "kind": "CAPIProvider", "metadata": metadata, "spec": spec}),
+        )?;
+    }
+    let await_all = |condition| {
+        let is_done = |provider: &Value| {
+            numbers.clone().any(|number| provider["metadata"]["name"] == name(number))
+                && has_condition(provider, condition, "True")
+        };
+        (feed.until_all(numbers.len(), timeout, || subject.check(), is_done))
+            .with_context(|| format!("not every provider has {condition}"))
+    };
+    await_all(INSTALLED)?;
+    let available = json!({"conditions": [{"type": "Available", "status": "True", "reason": "Benchmark"}]});
+    for number in numbers.clone() {
+        let deployments = client.resource("apps/v1", "Deployment").within(&name(number));
+        for deployment in deployments.list()? {
+            deployments
+                .patch_status(deployment["metadata"]["name"].as_str().unwrap_or_default(), &available)?;
+        }
+    }
+    await_all("Ready")
 }
 
 struct Trial<'a> {
@@ -100,48 +159,13 @@ impl Trial<'_> {
         self.settle();
         let before = procfs::resident_mebibytes(process)?;
         let start = meter.start(&format!("Install {providers} providers"), Some(process))?;
-        self.install(CORE..CORE + 1)?;
-        let end = self.install(CORE + 1..providers)?;
+        let end = install(self.hub.client(), self.site, self.subject, providers, self.timeout)?;
         self.settle();
         let after = procfs::resident_mebibytes(process)?;
         let row = meter.finish(start, process, end)?;
         row.growth = Some(Growth::new(before, after, providers, "provider"));
         self.count_downloads(row);
         Ok(())
-    }
-
-    /// When all were Ready. The driver stands in for their pods.
-    fn install(&self, numbers: Range<usize>) -> Result<Instant> {
-        let (client, feed) = (self.hub.client(), self.open_feed()?);
-        for number in numbers.clone() {
-            let mut spec = json!({"type": "infrastructure", "fetchConfig": {"url": self.site.url(number)}});
-            if number == CORE {
-                (spec["type"], spec["name"]) = ("core".into(), "cluster-api".into());
-            }
-            let metadata = json!({"namespace": name(number), "name": name(number)});
-            client.create(
-                &json!({"apiVersion": API, "kind": "CAPIProvider", "metadata": metadata, "spec": spec}),
-            )?;
-        }
-        let await_all = |condition| {
-            let is_done = |provider: &Value| {
-                numbers.clone().any(|number| provider["metadata"]["name"] == name(number))
-                    && has_condition(provider, condition, "True")
-            };
-            (feed.until_all(numbers.len(), self.timeout, || self.subject.check(), is_done))
-                .with_context(|| format!("not every provider has {condition}"))
-        };
-        await_all(INSTALLED)?;
-        let available =
-            json!({"conditions": [{"type": "Available", "status": "True", "reason": "Benchmark"}]});
-        for number in numbers.clone() {
-            let deployments = client.resource("apps/v1", "Deployment").within(&name(number));
-            for deployment in deployments.list()? {
-                deployments
-                    .patch_status(deployment["metadata"]["name"].as_str().unwrap_or_default(), &available)?;
-            }
-        }
-        await_all("Ready")
     }
 
     fn render(&self, meter: &mut Meter) -> Result<()> {
