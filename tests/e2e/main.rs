@@ -7,6 +7,7 @@ mod chart;
 mod cluster_info;
 mod conversion;
 mod extras;
+mod faults;
 mod garbage_collector;
 mod managed_resource;
 mod manager;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::access::{Access, Credential};
@@ -96,10 +97,24 @@ impl ControlPlane {
     /// Starts kube-controller-manager anew. Its garbage collector knows at once the CRDs that exist by
     /// now, and takes half a minute to find later ones.
     pub fn start_controllers(&mut self, controllers: &[&str]) -> Result<()> {
-        let Options { controllers, .. } = Options::with_controllers(controllers);
-        self.controller_manager =
-            Some(start_controller_manager(&self.admin, &self.authority, &self.token_key, &controllers)?);
+        self.controller_manager = Some(self.spawn_controllers(controllers)?);
         Ok(())
+    }
+
+    /// The same, for as long as the caller keeps the process.
+    pub fn spawn_controllers(&self, controllers: &[&str]) -> Result<Process> {
+        let Options { controllers, .. } = Options::with_controllers(controllers);
+        start_controller_manager(&self.admin, &self.authority, &self.token_key, &controllers)
+    }
+
+    /// Kills the API server, stops etcd, and starts both again with their data and addresses.
+    pub fn restart(&self) -> Result<()> {
+        self.api_server.end(Signal::SIGKILL)?;
+        // It runs without fsync, and so needs the chance to flush.
+        self.etcd.end(Signal::SIGTERM)?;
+        self.etcd.start_again()?;
+        self.api_server.start_again()?;
+        wait_until("kube-apiserver is ready again", PATIENCE, || self.client.get_text("/readyz")).map(drop)
     }
 
     /// The administrator's client.
@@ -197,6 +212,15 @@ impl ControlPlane {
         let etcd = agent_config().http_status_as_error(true).build().new_agent();
         let url = format!("http://{}/v3/kv/deleterange", self.etcd_port.address());
         etcd.post(url).send(json!({"key": key, "range_end": end}).to_string())?;
+        Ok(())
+    }
+
+    /// Removes one key straight from etcd, so that no finalizer runs.
+    pub fn unplant(&self, key: &str) -> Result<()> {
+        let etcd = agent_config().http_status_as_error(true).build().new_agent();
+        let url = format!("http://{}/v3/kv/deleterange", self.etcd_port.address());
+        etcd.post(url)
+            .send(json!({"key": BASE64_STANDARD.encode(format!("/registry/{key}"))}).to_string())?;
         Ok(())
     }
 

@@ -90,7 +90,7 @@ fn respond(code: StatusCode, body: Body) -> Response {
     (code, [(header::CONTENT_TYPE, JSON)], body).into_response()
 }
 
-fn failure(code: u16, message: &str) -> (StatusCode, Bytes) {
+pub(crate) fn failure(code: u16, message: &str) -> (StatusCode, Bytes) {
     let code = StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY);
     let status = json!({
         "apiVersion": "v1",

@@ -9,6 +9,7 @@ mod audit;
 pub mod capi;
 mod client;
 mod control_plane;
+pub mod faults;
 pub mod fleet;
 mod front;
 mod github;

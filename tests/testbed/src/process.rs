@@ -9,6 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use nix::sys::signal::{Signal, kill};
@@ -86,20 +87,40 @@ impl Scratch {
             .process_group(watchdog.shell.id().try_into()?)
             .spawn()
             .with_context(|| format!("cannot start {}", program.display()))?;
-        Ok(Process { child, log, _watchdog: watchdog })
+        Ok(Process { child: child.into(), command: command.into(), log, _watchdog: watchdog })
     }
 }
 
 /// A running program. Dropping it kills it.
 pub struct Process {
-    child: Child,
+    child: Mutex<Child>,
+    command: Mutex<Command>,
     log: PathBuf,
     _watchdog: Watchdog,
 }
 
 impl Process {
     pub fn id(&self) -> u32 {
-        self.child.id()
+        self.child().id()
+    }
+
+    fn child(&self) -> MutexGuard<'_, Child> {
+        self.child.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Ends it with `signal`, until [`Self::start_again`].
+    pub(crate) fn end(&self, signal: Signal) -> Result<()> {
+        let mut child = self.child();
+        if child.try_wait()?.is_none() {
+            kill(Pid::from_raw(child.id().try_into()?), signal)?;
+        }
+        child.wait()?;
+        Ok(())
+    }
+
+    pub(crate) fn start_again(&self) -> Result<()> {
+        *self.child() = self.command.lock().unwrap_or_else(PoisonError::into_inner).spawn()?;
+        Ok(())
     }
 
     /// Does nothing once the process has ended, since its id may be another's by then.
@@ -112,7 +133,7 @@ impl Process {
 
     /// `None` while it runs.
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
-        self.child.try_wait().ok().flatten()
+        self.child().try_wait().ok().flatten()
     }
 
     pub fn wait(&mut self) -> Result<ExitStatus> {
@@ -137,7 +158,6 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        let _ = self.end(Signal::SIGKILL);
     }
 }

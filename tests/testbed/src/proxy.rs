@@ -19,6 +19,7 @@ struct State {
     mode: Mode,
     sockets: Vec<Weak<TcpStream>>,
     total: usize,
+    redirected: Option<SocketAddr>,
     /// The resource whose watches are held back.
     lagging: Option<&'static str>,
 }
@@ -52,6 +53,7 @@ impl Proxy {
             for client in listener.incoming().flatten() {
                 let greeted = greet(&client);
                 let mut state = shared.lock();
+                let upstream = state.redirected.unwrap_or(upstream);
                 match state.mode {
                     Mode::Ended => return,
                     Mode::Cut => {}
@@ -75,6 +77,13 @@ impl Proxy {
     /// How many connections it has passed on so far.
     pub fn total_connections(&self) -> usize {
         self.shared.lock().total
+    }
+
+    /// Closes every connection and leads new ones to `upstream`, as a Service does when its pod is replaced.
+    pub fn redirect(&self, upstream: SocketAddr) {
+        self.shared.lock().redirected = Some(upstream);
+        self.cut();
+        self.restore();
     }
 
     /// Closes every connection, and each new one at once.

@@ -1,0 +1,18 @@
+//! Runs a scenario undisturbed, then under each kind of fault, and demands the same outcome.
+
+mod leadership;
+mod mishaps;
+mod plans;
+mod replicas;
+mod run;
+mod scenario;
+mod script;
+mod settings;
+mod snapshot;
+mod trials;
+mod world;
+
+pub use run::Rig;
+pub use scenario::Scenario;
+pub use trials::withstands_faults;
+pub use world::World;
