@@ -27,6 +27,16 @@ pub fn label<'a>(object: &'a Value, key: &str) -> &'a str {
     text(&object["metadata"]["labels"][key])
 }
 
+/// An object's owner references.
+pub fn owners(object: &Value) -> &[Value] {
+    items(&object["metadata"]["ownerReferences"])
+}
+
+/// An object's finalizers.
+pub fn finalizers(object: &Value) -> Vec<&str> {
+    items(&object["metadata"]["finalizers"]).iter().map(text).collect()
+}
+
 /// The value at `path`, or null.
 pub fn at<'a>(value: &'a Value, path: &[&str]) -> &'a Value {
     path.iter().fold(value, |value, key| &value[key])

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use fleetwright_runtime::names::is_label_value;
+pub use fleetwright_runtime::names::{LABEL_LIMIT, is_dns_label, is_label_character};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
@@ -11,9 +13,6 @@ use crate::json;
 
 /// An object's labels.
 pub type Labels = BTreeMap<String, String>;
-
-/// The longest that a label's value, or its name without the prefix, may be.
-pub const LABEL_LIMIT: usize = 63;
 
 /// Several selectors, of which one must match.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -69,32 +68,16 @@ pub fn read(value: &Value) -> Result<LabelSelector, String> {
 /// Names the key or value that no label can have.
 pub fn check_label(key: &str, values: &[String]) -> Result<(), String> {
     let is_key = match key.split_once('/') {
-        Some((prefix, name)) => prefix.len() <= 253 && prefix.split('.').all(is_dns_label) && is_word(name),
-        None => is_word(key),
+        Some((prefix, name)) => {
+            prefix.len() <= 253 && prefix.split('.').all(is_dns_label) && is_label_value(name)
+        }
+        None => is_label_value(key),
     };
     if !is_key {
         return Err(format!("{key:?} is not a label's key"));
     }
-    match values.iter().find(|value| !value.is_empty() && !is_word(value)) {
+    match values.iter().find(|value| !value.is_empty() && !is_label_value(value)) {
         Some(value) => Err(format!("{value:?} is not a label's value")),
         None => Ok(()),
     }
-}
-
-/// Whether it may stand inside a label's value.
-pub fn is_label_character(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "-_.".contains(c)
-}
-
-fn is_word(text: &str) -> bool {
-    let is_edge = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= LABEL_LIMIT
-        && text.starts_with(is_edge)
-        && text.ends_with(is_edge)
-        && text.chars().all(is_label_character)
-}
-
-/// Whether it can name a namespace.
-pub fn is_dns_label(text: &str) -> bool {
-    is_word(text) && !text.contains(|c: char| c.is_ascii_uppercase() || "_.".contains(c))
 }

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     admission::Webhook,
-    client::{ConfigError, Fence, load_config},
+    client::{ConfigError, Fence, Query, Resource, load_config},
     cluster::{Cluster, Namespaces},
     crds::InstalledCrds,
     events::Recorder,
@@ -27,7 +27,7 @@ use crate::{
     plan::{LONGEST_GRACE, Observed},
     remote::{Kubeconfigs, Remotes},
     runner::{Queue, Reconciler, Runner},
-    watch::Progress,
+    watch::{Progress, Source},
 };
 
 /// The label by which we know our own CRDs, however they were applied.
@@ -59,6 +59,15 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// A controller of Kubernetes' own kinds, which is off until it is named.
+    pub const fn opt_in(
+        name: &'static str,
+        flags: fn(Command) -> Command,
+        build: for<'a> fn(&'a ArgMatches, &'a Hub) -> BoxFuture<'a, Built>,
+    ) -> Self {
+        Self { name, on_by_default: false, crds: Vec::new, uses: &[], convert: None, flags, build }
+    }
+
     /// Its CRDs as we ship them.
     pub fn labelled_crds(&self) -> Vec<CustomResourceDefinition> {
         labelled((self.crds)())
@@ -117,6 +126,11 @@ impl Hub {
     /// Whether `--controllers` turns that one on.
     pub fn is_enabled(&self, controller: &str) -> bool {
         self.enabled.iter().any(|enabled| enabled.name == controller)
+    }
+
+    /// What to watch for the objects of a kind in the namespaces that we serve.
+    pub fn source<'a>(&'a self, resource: &'a Resource, query: Query) -> Source<'a> {
+        Source { cluster: &self.cluster, resource, namespaces: &self.namespaces, query }
     }
 
     /// The name of each CRD that an enabled controller serves, and that controller's.

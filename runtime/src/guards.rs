@@ -2,7 +2,10 @@
 
 use clap::Args;
 
-use crate::options::{Switch, is_dns_label, listed_namespace};
+use crate::{
+    names::is_dns_label,
+    options::{Switch, listed_namespace},
+};
 
 /// Whose objects may reach beyond their own namespace.
 #[derive(Args, Clone, Debug)]

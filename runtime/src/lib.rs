@@ -13,8 +13,10 @@
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 pub mod admission;
+pub mod blocking;
 pub mod certificates;
 pub mod client;
+pub mod clock;
 pub mod cluster;
 pub mod controller;
 pub mod conversion;
@@ -29,11 +31,13 @@ mod leader;
 pub mod links;
 pub mod manager;
 pub mod metrics;
+pub mod names;
 pub mod options;
 pub mod pem;
 pub mod plan;
 pub mod remote;
 pub mod runner;
+pub mod selector;
 mod servers;
 mod supervisor;
 pub mod text;

@@ -8,7 +8,7 @@ use std::{
 
 use clap::{Arg, ArgAction, Args, builder::BoolishValueParser};
 
-use crate::{Key, duration, guards::Guards};
+use crate::{Key, duration, guards::Guards, names::is_dns_label};
 
 /// How to run the manager.
 #[derive(Args, Clone, Debug)]
@@ -200,13 +200,6 @@ pub fn validity(text: &str) -> Result<Duration, String> {
     Some(validity)
         .filter(|validity| allowed.contains(validity))
         .ok_or_else(|| "must be from 3s to 87600h".to_owned())
-}
-
-pub(crate) fn is_dns_label(text: &str) -> bool {
-    (1..=63).contains(&text.len())
-        && !text.starts_with('-')
-        && !text.ends_with('-')
-        && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
 }
 
 /// Reads the name of a namespace.

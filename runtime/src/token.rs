@@ -20,9 +20,9 @@ pub struct Granted {
     pub lifetime: Duration,
 }
 
-/// ServiceAccounts.
+/// The same as [`Resource::service_accounts`].
 pub fn service_accounts() -> Resource {
-    Resource::namespaced("v1", "ServiceAccount", "serviceaccounts")
+    Resource::service_accounts()
 }
 
 /// Without `audiences`, the token is for that server.
@@ -37,7 +37,7 @@ pub async fn request(
         "kind": "TokenRequest",
         "spec": {"audiences": audiences, "expirationSeconds": lifetime.as_secs()},
     });
-    let answer = rest.create_subresource(&service_accounts(), account, "token", &request).await?;
+    let answer = rest.create_subresource(&Resource::service_accounts(), account, "token", &request).await?;
     granted(&answer.parse()?).ok_or_else(|| ApiError::Invalid("the answer holds no token".to_owned()))
 }
 

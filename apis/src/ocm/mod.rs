@@ -1,8 +1,9 @@
 //! Open Cluster Management's clusters, placements and works, for hubs that do not run it. Their
-//! controllers read slim types of their own, so there are only schemas.
+//! controllers read slim types of their own, so there are only schemas and names.
 
 mod clusters;
 mod fields;
+pub mod names;
 mod placement;
 mod work;
 

@@ -1,22 +1,17 @@
 //! Brings one object in line with its manifest, with as few requests as certainty allows.
 
-use std::time::Duration;
-
 use fleetwright_runtime::{
-    client::{ApiError, Resource, Write},
-    fight::Repairs,
+    client::{ApiError, Write},
     links::digest,
 };
-use kube::api::PropagationPolicy;
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
 use super::{
-    Managed, Target,
+    Applied, ApplyError, Managed, Policy, Target,
     managed::{Current, Known, Verified},
 };
 use crate::{
-    Equivalences, Manifest, drift,
+    Manifest, drift,
     fingerprint::Fingerprint,
     json::{self, annotation},
     merge::{self, Rules, Scaled},
@@ -25,83 +20,6 @@ use crate::{
 
 /// Controllers update the status of a busy object between our read and our write.
 pub(super) const ATTEMPTS: usize = 5;
-
-/// How to apply one manifest.
-#[derive(Clone, Copy)]
-pub struct Policy<'a> {
-    /// Whose the object is to be, as the owner annotation says it.
-    pub owner: &'a str,
-    /// Another owner, from whom it may be taken.
-    pub adopt_from: Option<&'a str>,
-    /// Create the object but never update it, except to remove this annotation.
-    pub create_only: Option<&'static str>,
-    /// What stays live.
-    pub rules: Rules<'a>,
-    /// For matching autoscalers to their workloads.
-    pub equivalences: &'a Equivalences<'a>,
-    /// The owner's own records show that this very manifest, under these rules, was the last applied.
-    pub applied_before: bool,
-    /// The manifest may hold a credential although it is no Secret, so no refusal of it is quoted.
-    pub is_confidential: bool,
-    /// Write even if nothing differs.
-    pub always_update: bool,
-    /// Given the object that the server has refused as invalid, says how it may be replaced.
-    pub on_invalid: fn(&Value) -> Result<Replacement, String>,
-}
-
-impl Policy<'_> {
-    fn hides(&self, resource: &Resource) -> bool {
-        self.is_confidential || *resource == Resource::secrets()
-    }
-}
-
-/// Whether an object that cannot be updated may be deleted and created again.
-pub struct Replacement {
-    /// An immutable ConfigMap or Secret is replaced even if this is false.
-    pub allowed: bool,
-    /// What becomes of its dependents.
-    pub propagation: Option<PropagationPolicy>,
-}
-
-/// What was done.
-#[derive(Debug, Eq, PartialEq)]
-pub enum Applied {
-    /// It needed nothing.
-    Unchanged,
-    /// It did not exist.
-    Created,
-    /// The manifest has changed, or the object is new to us.
-    Updated,
-    /// Somebody had changed or deleted it. The text says who, as in "was changed by …".
-    Repaired(String),
-}
-
-/// Why an object is not as its manifest says.
-#[derive(Debug, thiserror::Error)]
-pub enum ApplyError {
-    /// A request failed. The text quotes no Secret.
-    #[error("{0}")]
-    Failed(String),
-    /// The server does not know its namespace.
-    #[error("its namespace is not found; create it, or add it to the manifests")]
-    NoNamespace,
-    /// Its owner annotation names somebody else.
-    #[error("it belongs to {0}")]
-    OwnedBy(String),
-    /// Somebody keeps undoing our repairs.
-    #[error(
-        "it {what} again and again, so repairs are slowed down; stop that writer, or leave the field to it"
-    )]
-    Contested {
-        /// Who does what, as in "was changed by …".
-        what: String,
-        /// Until the next repair.
-        pause: Duration,
-    },
-    /// It could not be updated, so it was deleted. The next pass creates it.
-    #[error("it cannot be updated ({0}), so it is being deleted and created again")]
-    Replacing(String),
-}
 
 /// One attempt's end: done, failed for good, or overtaken by another writer.
 pub(super) enum Setback {
@@ -399,36 +317,6 @@ impl Job<'_> {
     fn verify(&mut self, content: u64, autoscaled: Scaled) {
         let content = self.policy.create_only.is_none().then_some(content);
         self.object.verified = Some(Verified { wanted: Some(self.wanted), content, autoscaled });
-    }
-}
-
-impl Managed {
-    /// Refuses a repair that comes too soon after too many.
-    pub(super) fn repair(&self, what: String) -> Result<Applied, ApplyError> {
-        match self.repairs.as_ref().and_then(|repairs| repairs.pause(Instant::now())) {
-            Some(pause) => Err(ApplyError::Contested { what, pause }),
-            None => Ok(Applied::Repaired(what)),
-        }
-    }
-
-    pub(super) fn count(&mut self, applied: &Applied) {
-        let now = Instant::now();
-        match applied {
-            Applied::Repaired(_) => {
-                self.repairs.get_or_insert_with(|| Box::new(Repairs::new(now))).record(now)
-            }
-            Applied::Created | Applied::Updated => self.repairs = None,
-            Applied::Unchanged => {}
-        }
-    }
-
-    /// Whether `wanted` is what it was last in order under. `recorded` answers if this process cannot.
-    pub(super) fn was_applied(&mut self, wanted: u64, recorded: bool) -> bool {
-        let applied_before = self.verified.map_or(recorded, |verified| verified.wanted == Some(wanted));
-        if let Some(verified) = self.verified.as_mut().filter(|_| !applied_before) {
-            verified.wanted = None;
-        }
-        applied_before
     }
 }
 

@@ -92,8 +92,7 @@ impl Target {
     ) -> Result<Scaled, ApiError> {
         let mut found = Scaled::default();
         if disputed.replicas {
-            let resource =
-                Resource::namespaced("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers");
+            let resource = Resource::horizontal_pod_autoscalers();
             found = self.search(&resource, &self.autoscalers.horizontal, workload, equivalences).await?;
         }
         if found | disputed != found && !self.autoscalers.no_hvpas.load(Ordering::Relaxed) {

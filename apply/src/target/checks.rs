@@ -103,7 +103,7 @@ impl Target {
                         .collect(),
                 )
             };
-            let resource = Resource::namespaced("v1", "Pod", "pods");
+            let resource = Resource::pods();
             Cache::<BTreeMap<String, String>>::new(
                 &self.source(&resource, Query::all()),
                 labels,

@@ -9,8 +9,9 @@ use fleetwright_runtime::{
     watch::{Tracked, Tracker, WriteTicket},
 };
 use serde_json::Value;
+use tokio::time::Instant;
 
-use super::{KindWatch, Target, live::Live, reference};
+use super::{Applied, ApplyError, KindWatch, Target, live::Live, reference};
 use crate::{ObjectRef, json, merge::Scaled};
 
 /// One object of one owner. It keeps that object watched.
@@ -80,6 +81,34 @@ impl Managed {
     pub fn watch_failure(&self) -> Option<ApiError> {
         let progress = self.unlabelled.as_ref().map_or(self.watch.0.progress(), |it| it.tracker.progress());
         progress.now(self.key.namespace())?.err()
+    }
+
+    /// Refuses a repair that comes too soon after too many.
+    pub(super) fn repair(&self, what: String) -> Result<Applied, ApplyError> {
+        match self.repairs.as_ref().and_then(|repairs| repairs.pause(Instant::now())) {
+            Some(pause) => Err(ApplyError::Contested { what, pause }),
+            None => Ok(Applied::Repaired(what)),
+        }
+    }
+
+    pub(super) fn count(&mut self, applied: &Applied) {
+        let now = Instant::now();
+        match applied {
+            Applied::Repaired(_) => {
+                self.repairs.get_or_insert_with(|| Box::new(Repairs::new(now))).record(now)
+            }
+            Applied::Created | Applied::Updated => self.repairs = None,
+            Applied::Unchanged => {}
+        }
+    }
+
+    /// Whether `wanted` is what it was last in order under. `recorded` answers if this process cannot.
+    pub(super) fn was_applied(&mut self, wanted: u64, recorded: bool) -> bool {
+        let applied_before = self.verified.map_or(recorded, |verified| verified.wanted == Some(wanted));
+        if let Some(verified) = self.verified.as_mut().filter(|_| !applied_before) {
+            verified.wanted = None;
+        }
+        applied_before
     }
 
     pub(super) async fn watch_started(&self) {

@@ -10,6 +10,7 @@ mod checks;
 mod live;
 mod managed;
 mod observed;
+mod policy;
 mod prune;
 mod server_side;
 
@@ -18,7 +19,6 @@ use std::{
     sync::{Arc, Weak},
 };
 
-pub use apply::{Applied, ApplyError, Policy, Replacement};
 pub use checks::{Checked, Findings};
 use fleetwright_runtime::{
     Key,
@@ -31,6 +31,7 @@ use fleetwright_runtime::{
 pub use managed::Managed;
 pub use observed::{Observed, Sight};
 use parking_lot::Mutex;
+pub use policy::{Applied, ApplyError, Policy, Replacement};
 pub use prune::{Disposal, Pruned};
 pub use server_side::{KeepLive, ServerSide};
 

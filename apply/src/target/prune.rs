@@ -2,7 +2,10 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use fleetwright_runtime::client::{ApiError, Query, Resource, Rest};
+use fleetwright_runtime::{
+    client::{ApiError, Query, Resource, Rest},
+    clock,
+};
 use futures::{StreamExt, stream::FuturesOrdered};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
@@ -155,11 +158,7 @@ impl Target {
             format!("it waits for finalizer {}", finalizers.join(", "))
         };
         let remaining = match finalize_after {
-            Ok(after) => after.map(|after| {
-                since
-                    .checked_add(after)
-                    .map_or(after, |due| Timestamp::now().duration_until(due).try_into().unwrap_or_default())
-            }),
+            Ok(after) => after.map(|after| since.checked_add(after).map_or(after, clock::until)),
             Err(mistake) => {
                 why = format!("{why}; {mistake}");
                 None

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use fleetwright_apis::addon::names::GROUP;
+use fleetwright_apis::{addon::names::GROUP, ocm::names::PLACEMENT_LABEL};
 use fleetwright_apply::json;
 use fleetwright_runtime::{
     Key,
@@ -26,7 +26,7 @@ use crate::{
     counting,
     kinds::{self, DEPLOYMENT_CONFIGS, TEMPLATES},
     objects::{Addon, CachedInstall, OPT_OUT},
-    placement::{PLACEMENT_LABEL, Placement, PlacementDecision},
+    placement::{Placement, PlacementDecision},
     spec_hash::spec_hash,
     subject::Cluster,
 };
@@ -162,16 +162,16 @@ impl Caches {
         Self {
             addons: watcher.all(&kinds::addons(), |raw| raw.parse().ok(), Wiring::addon_changed),
             installs: watcher.all(
-                &kinds::installs(),
+                &Resource::managed_cluster_addons(),
                 |raw| Some(CachedInstall::of(raw)),
                 Wiring::install_changed,
             ),
-            clusters: watcher.all(&kinds::clusters(), read_cluster, Wiring::cluster_changed),
-            placements: watcher.all(&kinds::placements(), Placement::of, |wiring, it| {
+            clusters: watcher.all(&Resource::managed_clusters(), read_cluster, Wiring::cluster_changed),
+            placements: watcher.all(&Resource::placements(), Placement::of, |wiring, it| {
                 wiring.wake(placement_topic(it.key), it.cause)
             }),
             decisions: watcher.some(
-                &kinds::decisions(),
+                &Resource::placement_decisions(),
                 Query::all().labels(PLACEMENT_LABEL),
                 PlacementDecision::of,
                 Wiring::decision_changed,

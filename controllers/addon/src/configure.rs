@@ -3,14 +3,13 @@
 //! The status is written before any work, so that an admission is on record, and counts against the
 //! window, before the cluster can receive anything.
 
-use std::sync::Arc;
-
 use fleetwright_apis::addon::{
-    names::GROUP,
+    names::{GROUP, HOSTING_CLUSTER},
     v1beta1::{ConfigKind, HealthCheck, ManagedClusterAddOnStatus},
 };
 use fleetwright_runtime::{
     Key,
+    client::Resource,
     events::Subject,
     links::digest,
     runner::{Failure, Next},
@@ -20,10 +19,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use serde_json::{Value, json};
 
 use crate::{
-    caches::{Config, cluster_topic, config_topic},
-    configs::{self, ConfigId, Wanted},
+    caches::{cluster_topic, config_topic},
+    configs::{self, ConfigId},
     delivery::{Failed, Works},
-    kinds::{self, DEPLOYMENT_CONFIGS, TEMPLATES},
+    kinds::{DEPLOYMENT_CONFIGS, TEMPLATES},
     objects::{Addon, Install},
     plan::Assignment,
     progressing::{self, COMPLETED, Facts, PROGRESSING, WAITING_FOR_CANARY},
@@ -34,7 +33,6 @@ use crate::{
 };
 
 const CONFIGURED: &str = "Configured";
-const HOSTING_CLUSTER: &str = "addon.open-cluster-management.io/hosting-cluster-name";
 /// The reasons of False conditions that call for somebody's attention.
 const FAILURES: [&str; 8] = [
     "AddonManifestAppliedFailed",
@@ -74,18 +72,6 @@ enum Standing {
     BehindCanary,
     /// The next plan will tell.
     Undecided,
-}
-
-/// The first template and deployment config that a status names.
-struct Found {
-    template: Option<Arc<Config>>,
-    config: Option<Arc<Config>>,
-    missing: Option<String>,
-    /// Both are exactly what the status says.
-    are_as_admitted: bool,
-    /// The cluster can write the status. Each is offered, a template of this add-on, or a config whose
-    /// content the status proves to know.
-    are_its_own: bool,
 }
 
 impl Pass<'_> {
@@ -224,39 +210,6 @@ impl Pass<'_> {
         standing
     }
 
-    fn find(&self, admitted: &[Wanted]) -> Found {
-        let mut found =
-            Found { template: None, config: None, missing: None, are_as_admitted: true, are_its_own: true };
-        for (resource, slot) in [(TEMPLATES, &mut found.template), (DEPLOYMENT_CONFIGS, &mut found.config)] {
-            let Some(Wanted { id, hash }) = admitted.iter().find(|it| it.id.is(resource)) else { continue };
-            self.shared.caches.wiring.installs.interests.add(self.key, [config_topic(id)]);
-            *slot = self.shared.caches.config(id);
-            let is_as_admitted = slot.as_ref().map(|config| &config.hash) == hash.as_ref();
-            let is_proven = is_as_admitted
-                || match slot {
-                    Some(template) if resource == TEMPLATES => template.spec["addonName"] == self.key.name(),
-                    _ => self.addon.is_none(),
-                };
-            found.are_as_admitted &= is_as_admitted;
-            found.are_its_own &= is_proven || self.addon.is_some_and(|addon| addon.offers(id, &self.install));
-            found.missing = found.missing.or(slot.is_none().then(|| id.missing()));
-        }
-        // Only the first of a kind is rendered, but the cluster cannot complete without the hashes of the rest.
-        let lacks = |it: &&Wanted| {
-            it.id.is_built_in()
-                && it.hash.as_deref() == Some("")
-                && self.shared.caches.config(&it.id).is_none()
-        };
-        let unhashed = admitted.iter().find(lacks).filter(|_| !self.install.is_deleted());
-        found.missing = found.missing.or(unhashed.map(|it| it.id.missing()));
-        if found.template.is_none() && found.missing.is_none() {
-            found.missing = Some(
-                "no AddOnTemplate is named; add one to the defaults, a placement or spec.configs".to_owned(),
-            );
-        }
-        found
-    }
-
     /// Sets Progressing, and what was last applied.
     fn judge(
         &self,
@@ -319,8 +272,11 @@ impl Pass<'_> {
 
         let mut news = status.conditions.iter().filter(|it| !stored.conditions.contains(it));
         if let Some(failure) = news.find(|it| is_failure(it)) {
-            let subject =
-                Subject { resource: &kinds::installs(), key: self.key, uid: &self.install.metadata.uid };
+            let subject = Subject {
+                resource: &Resource::managed_cluster_addons(),
+                key: self.key,
+                uid: &self.install.metadata.uid,
+            };
             self.shared.hub.events.warning(&subject, &failure.reason, &failure.message);
         }
         self.install = written.parse()?;

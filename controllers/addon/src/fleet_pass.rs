@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use fleetwright_apis::addon::v1beta1::ClusterManagementAddOnStatus;
 use fleetwright_runtime::{
-    Key,
+    Key, clock,
     events::Subject,
     runner::{Failure, Next, Priority, Reconciler},
 };
@@ -64,12 +64,7 @@ impl Reconciler for Fleets {
         let outcome = self.decide(key, &addon);
         // Before any write, whose failure must not lose the timer.
         if let Some(at) = outcome.recheck {
-            self.shared
-                .caches
-                .wiring
-                .addons
-                .queue
-                .add_after(key, Timestamp::now().duration_until(at).try_into().unwrap_or_default());
+            self.shared.caches.wiring.addons.queue.add_after(key, clock::until(at));
         }
         if addon.is_template() && addon.annotation(LIFECYCLE) == Some("self") {
             let patch = json!({"metadata": {"annotations": {LIFECYCLE: ""}}});

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fleetwright_apis::addon::names::V1BETA1;
 use fleetwright_runtime::{
     Key,
+    client::Resource,
     events::Subject,
     runner::{Failure, Next, Reconciler},
 };
@@ -44,7 +45,7 @@ impl Reconciler for Installs {
                 if !cached.summary.is_unavailable && !cached.summary.opts_out =>
             {
                 let Some(raw) = cached.raw() else { return Ok(Next::OnChange) };
-                shared.hub.cluster.rest().delete(&kinds::installs(), &raw, None).await?;
+                shared.hub.cluster.rest().delete(&Resource::managed_cluster_addons(), &raw, None).await?;
                 tracing::info!("uninstalled, since no placement selects the cluster");
                 return Ok(Next::OnChange);
             }
@@ -75,7 +76,7 @@ impl Reconciler for Installs {
 
 impl Installs {
     async fn create(&self, key: &Key, addon: &Addon, cluster: &Cluster) -> Result<Install, Failure> {
-        let (Shared { hub, caches, .. }, resource) = (&*self.shared, kinds::installs());
+        let (Shared { hub, caches, .. }, resource) = (&*self.shared, Resource::managed_cluster_addons());
         let metadata = json!({
             "name": key.name(),
             "ownerReferences": ownership::owned_by(addon, &[]),
@@ -106,7 +107,7 @@ impl Installs {
         if !works.has_steps() && !registration.has_objects(key) {
             return Ok(Next::OnChange);
         }
-        if hub.cluster.rest().get(&kinds::installs(), key).await?.is_some() {
+        if hub.cluster.rest().get(&Resource::managed_cluster_addons(), key).await?.is_some() {
             return Err(Failure::Stale);
         }
         registration.remove(key).await?;

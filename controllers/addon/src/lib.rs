@@ -18,6 +18,7 @@ mod configure;
 mod counting;
 mod delivery;
 mod fleet_pass;
+mod found;
 mod install_pass;
 mod kinds;
 mod objects;

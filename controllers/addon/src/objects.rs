@@ -6,7 +6,7 @@ use fleetwright_apis::addon::v1beta1::{
     ClusterManagementAddOnSpec, ClusterManagementAddOnStatus, ManagedClusterAddOnSpec,
     ManagedClusterAddOnStatus,
 };
-use fleetwright_runtime::{client::RawObject, metrics::ConditionLabels};
+use fleetwright_runtime::{client::RawObject, metrics::ConditionLabels, names::LAST_APPLIED};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,6 @@ use crate::{
 
 pub(crate) const LIFECYCLE: &str = "addon.open-cluster-management.io/lifecycle";
 pub(crate) const OPT_OUT: &str = "addon.open-cluster-management.io/disable-automatic-installation";
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]

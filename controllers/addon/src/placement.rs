@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use fleetwright_apis::ocm::names::{GROUP_INDEX_LABEL, GROUP_NAME_LABEL, PLACEMENT_LABEL};
 use fleetwright_apply::json;
 use fleetwright_runtime::client::RawObject;
 use serde_json::Value;
-
-pub(crate) const PLACEMENT_LABEL: &str = "cluster.open-cluster-management.io/placement";
-const INDEX_LABEL: &str = "cluster.open-cluster-management.io/decision-group-index";
-const NAME_LABEL: &str = "cluster.open-cluster-management.io/decision-group-name";
 
 /// What is cached of a Placement.
 #[derive(Debug, PartialEq)]
@@ -59,8 +56,8 @@ impl PlacementDecision {
             .map(|decision| json::text(&decision["clusterName"]));
         Some(Self {
             placement: json::label(&object, PLACEMENT_LABEL).to_owned(),
-            index: json::label(&object, INDEX_LABEL).parse().ok(),
-            group_name: json::label(&object, NAME_LABEL).to_owned(),
+            index: json::label(&object, GROUP_INDEX_LABEL).parse().ok(),
+            group_name: json::label(&object, GROUP_NAME_LABEL).to_owned(),
             clusters: names.filter(|name| !name.is_empty()).map(str::to_owned).collect(),
         })
     }
@@ -80,7 +77,7 @@ impl Selection {
     pub(crate) fn add(&mut self, name: &str, decision: &PlacementDecision) {
         let index = decision.index.unwrap_or_else(|| {
             self.invalid =
-                Some(format!("PlacementDecision {name:?} needs a whole number in label {INDEX_LABEL}"));
+                Some(format!("PlacementDecision {name:?} needs a whole number in label {GROUP_INDEX_LABEL}"));
             i32::MAX
         });
         self.group_names.insert(index, decision.group_name.clone());

@@ -12,6 +12,7 @@ use fleetwright_runtime::{
     cluster::{Cluster, Namespaces},
     controller::Hub,
     links::Links,
+    names::LAST_APPLIED,
     runner::Queue,
     watch::{Cache, Cause, Source},
 };
@@ -136,10 +137,6 @@ impl Inputs {
 fn compact(raw: &RawObject) -> Option<Box<str>> {
     let mut object: Value = raw.parse().ok()?;
     json::set(&mut object, &["metadata", "managedFields"], &Value::Null);
-    json::set(
-        &mut object,
-        &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"],
-        &Value::Null,
-    );
+    json::set(&mut object, &["metadata", "annotations", LAST_APPLIED], &Value::Null);
     Some(object.to_string().as_str().into())
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fleetwright_apply::json::{self, items, text};
+use fleetwright_apply::json::{self, text};
 use fleetwright_runtime::{
     Key,
     client::{ApiError, Resource},
@@ -277,8 +277,7 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         self.status.set("observedGeneration", self.object["metadata"]["generation"].clone());
-        let (record, resource) =
-            (Record::of(&self.object), Resource::namespaced("apps/v1", "Deployment", "deployments"));
+        let (record, resource) = (Record::of(&self.object), Resource::deployments());
         if record.checksum.is_empty() && text(&self.object["status"]["installedVersion"]).is_empty()
             || record.objects.is_empty()
         {
@@ -308,7 +307,7 @@ impl<'a> Pass<'a> {
     }
 
     fn finalizers(&self) -> Vec<&str> {
-        items(&self.object["metadata"]["finalizers"]).iter().map(text).collect()
+        json::finalizers(&self.object)
     }
 
     pub(crate) async fn patch(&mut self, patch: Value) -> Result<(), Fault> {

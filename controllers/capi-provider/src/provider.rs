@@ -8,7 +8,7 @@ use fleetwright_runtime::{
     client::{ApiError, Resource},
     runner::{Failure, Next},
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub(crate) const API_VERSION: &str = "turtles-capi.cattle.io/v1alpha1";
 /// The reason of a [`Fault`] when the release cannot be had or read.
@@ -96,15 +96,12 @@ impl Provider {
 
     /// For an object in its namespace that is to go when it does.
     pub(crate) fn owner_reference(&self) -> Value {
-        json!({"apiVersion": API_VERSION, "kind": "CAPIProvider", "name": self.key.name(), "uid": self.uid()})
+        resource().owner_reference(self.key.name(), self.uid())
     }
 
     /// The same, for an object that it alone decides.
     pub(crate) fn controller_reference(&self) -> Value {
-        let mut reference = self.owner_reference();
-        reference["controller"] = true.into();
-        reference["blockOwnerDeletion"] = true.into();
-        reference
+        resource().controller_reference(self.key.name(), self.uid())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock, Weak};
 
+use fleetwright_apis::addon::names::ADDON_CRD;
 use fleetwright_apply::json::{items, text};
 use fleetwright_runtime::{
     Key,
@@ -20,13 +21,8 @@ use serde_json::Value;
 use crate::objects::{Info, ManagedCluster, Packed, SYNCED};
 
 const INFO_CRD: &str = "managedclusterinfos.internal.open-cluster-management.io";
-const ADDON_CRD: &str = "managedclusteraddons.addon.open-cluster-management.io";
 /// The add-on that runs upstream's agent.
 const AGENT: &str = "work-manager";
-
-pub(crate) fn clusters() -> Resource {
-    Resource::cluster_scoped("cluster.open-cluster-management.io/v1", "ManagedCluster", "managedclusters")
-}
 
 pub(crate) fn infos() -> Resource {
     Resource::namespaced(
@@ -92,10 +88,8 @@ impl Caches {
     pub(crate) fn new(hub: &Hub, queue: &Queue, logging_ca: &Key) -> Arc<Self> {
         let waker = Waker { queue: queue.clone(), caches: Arc::default() };
         let (secrets, crds) = (Resource::secrets(), Resource::crds());
-        let (clusters, infos) = (clusters(), infos());
-        let namespaces = Resource::cluster_scoped("v1", "Namespace", "namespaces");
-        let source =
-            |resource, query| Source { cluster: &hub.cluster, resource, namespaces: &hub.namespaces, query };
+        let (clusters, infos) = (Resource::managed_clusters(), infos());
+        let namespaces = Resource::namespaces();
 
         let served = hub.namespaces.clone();
         let (counts, wake) = (ObjectCounts::new("ManagedClusterInfo"), waker.one());
@@ -105,22 +99,26 @@ impl Caches {
             wake(update);
         };
         let ca_namespace = Some(logging_ca.namespace()).filter(|it| !it.is_empty()).unwrap_or(&hub.namespace);
-        let ca_source = source(&secrets, Query::all().named(logging_ca.name()));
+        let ca_source = hub.source(&secrets, Query::all().named(logging_ca.name()));
         let ca_source = Source { namespaces: &Namespaces::only([ca_namespace]), ..ca_source };
         let caches = Arc::new(Self {
             clusters: Cache::new(
-                &source(&clusters, Query::all()),
+                &hub.source(&clusters, Query::all()),
                 move |raw| served.contains(raw.key().name()).then(|| Packed::new(raw))?,
                 waker.one(),
             ),
             infos: Cache::new(
-                &source(&infos, Query::all()),
+                &hub.source(&infos, Query::all()),
                 |raw| (raw.key().namespace() == raw.key().name()).then(|| Packed::new(raw))?,
                 count_and_wake,
             ),
-            namespaces: Cache::new(&source(&namespaces, Query::all().metadata_only()), if_alive, waker.one()),
+            namespaces: Cache::new(
+                &hub.source(&namespaces, Query::all().metadata_only()),
+                if_alive,
+                waker.one(),
+            ),
             kubeconfigs: Cache::new(
-                &source(&secrets, Kubeconfigs::of_managed_clusters().query),
+                &hub.source(&secrets, Kubeconfigs::of_managed_clusters().query),
                 |_| Some(()),
                 waker.one(),
             ),
@@ -128,9 +126,13 @@ impl Caches {
                 Key::new(ca_namespace, logging_ca.name()),
                 Cache::new(&ca_source, read_ca, waker.all(|_| ())),
             ),
-            schema: Cache::new(&source(&crds, Query::all().named(INFO_CRD)), read_schema, waker.all(|_| ())),
+            schema: Cache::new(
+                &hub.source(&crds, Query::all().named(INFO_CRD)),
+                read_schema,
+                waker.all(|_| ()),
+            ),
             addon_api: Cache::new(
-                &source(&crds, Query::all().named(ADDON_CRD)),
+                &hub.source(&crds, Query::all().named(ADDON_CRD)),
                 served_api,
                 waker.all(|caches| drop(caches.agents.lock().take())),
             ),
@@ -172,7 +174,7 @@ impl Caches {
         let watch = || {
             let resource = &Resource::namespaced(&api_version, "ManagedClusterAddOn", "managedclusteraddons");
             let query = Query::all().named(AGENT).metadata_only();
-            let source = Source { cluster: &hub.cluster, resource, namespaces: &hub.namespaces, query };
+            let source = hub.source(resource, query);
             Arc::new(Cache::new(&source, |_| Some(()), self.waker.one()))
         };
         let agents = self.agents.lock().get_or_insert_with(watch).clone();

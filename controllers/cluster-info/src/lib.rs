@@ -21,6 +21,7 @@ mod plan;
 mod writer;
 
 use clap::{ArgMatches, Args};
+use fleetwright_apis::ocm::names::MANAGED_CLUSTER_CRD;
 use fleetwright_runtime::controller::{Built, Definition, read_flags};
 use futures::FutureExt;
 
@@ -31,7 +32,7 @@ pub const CLUSTER_INFO: Definition = Definition {
     name: "cluster-info",
     on_by_default: true,
     crds: fleetwright_apis::cluster_info::crds,
-    uses: &["managedclusters.cluster.open-cluster-management.io"],
+    uses: &[MANAGED_CLUSTER_CRD],
     convert: None,
     flags: Flags::augment_args,
     build: |flags, _| std::future::ready(build(flags)).boxed(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use fleetwright_apply::json::{entries, items};
 use fleetwright_runtime::{
     Key,
-    client::ApiError,
+    client::{ApiError, Resource},
     links::digest,
     runner::{Failure, Next},
     verdict,
@@ -42,7 +42,7 @@ impl<'a> Pass<'a> {
                 hub,
                 repeats,
                 cache: &caches.clusters,
-                resource: caches::clusters(),
+                resource: Resource::managed_clusters(),
                 key: key.clone(),
             },
             infos: Writer { hub, repeats, cache: &caches.infos, resource: caches::infos(), key: info },

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock, Weak};
 
+use fleetwright_apis::addon::names::ADDON_CRD;
 use fleetwright_runtime::{
     Key,
     client::{Query, Resource},
@@ -15,7 +16,7 @@ use fleetwright_runtime::{
 use parking_lot::Mutex;
 
 use crate::{
-    names::{self, *},
+    names::*,
     objects::{Addon, Candidate, Credential, Lease, Metadata, Packed, Space},
 };
 
@@ -76,10 +77,8 @@ impl Waker {
 impl Caches {
     pub(crate) fn new(hub: &Hub, queue: &Queue) -> Arc<Self> {
         let waker = Waker { queue: queue.clone(), caches: Arc::default() };
-        let (managed, spaces) = (managed_clusters(), namespaces());
-        let (secrets, leases) = (Resource::secrets(), leases());
-        let source =
-            |resource, query| Source { cluster: &hub.cluster, resource, namespaces: &hub.namespaces, query };
+        let (managed, spaces) = (Resource::managed_clusters(), Resource::namespaces());
+        let (secrets, leases) = (Resource::secrets(), Resource::leases());
 
         let (served, counts, wake) =
             (hub.namespaces.clone(), ObjectCounts::new("ManagedCluster"), waker.by(Key::name));
@@ -99,25 +98,29 @@ impl Caches {
         };
         let caches = Arc::new(Self {
             managed: Cache::new(
-                &source(&managed, Query::all()),
+                &hub.source(&managed, Query::all()),
                 move |raw| served.contains(raw.key().name()).then(|| Packed::of(raw))?,
                 count_and_wake,
             ),
-            spaces: Cache::new(&source(&spaces, Query::all().metadata_only()), Space::of, move |update| {
-                for_spaces.namespace_changed(update);
-            }),
+            spaces: Cache::new(
+                &hub.source(&spaces, Query::all().metadata_only()),
+                Space::of,
+                move |update| {
+                    for_spaces.namespace_changed(update);
+                },
+            ),
             credentials: Cache::new(
-                &source(&secrets, Kubeconfigs::of_managed_clusters().query),
+                &hub.source(&secrets, Kubeconfigs::of_managed_clusters().query),
                 Credential::of,
                 waker.by(Key::namespace),
             ),
             admin_secrets: Cache::new(
-                &source(&secrets, Query::all().labels(CAPI_CLUSTER_NAME).metadata_only()),
+                &hub.source(&secrets, Query::all().labels(CAPI_CLUSTER_NAME).metadata_only()),
                 |raw| raw.key().name().ends_with(ADMIN_SUFFIX).then(|| digest(raw.version())),
                 waker.by(|key| key.name().strip_suffix(ADMIN_SUFFIX).unwrap_or("")),
             ),
             leases: Cache::new(
-                &source(&leases, Query::all().named(LEASE)),
+                &hub.source(&leases, Query::all().named(LEASE)),
                 Lease::of,
                 waker.by(Key::namespace),
             ),
@@ -164,8 +167,8 @@ impl Caches {
     pub(crate) fn watch_works(&self, hub: &Hub) -> Arc<Works> {
         let mut slot = self.works.lock();
         slot.upgrade().unwrap_or_else(|| {
-            let (resource, query) = (&names::works(), Query::all().metadata_only());
-            let source = Source { cluster: &hub.cluster, resource, namespaces: &hub.namespaces, query };
+            let (resource, query) = (&Resource::manifest_works(), Query::all().metadata_only());
+            let source = hub.source(resource, query);
             let waker = self.waker.clone();
             let works = Arc::new(Cache::new(
                 &source,

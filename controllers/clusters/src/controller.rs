@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use fleetwright_apis::ocm::names::MANAGED_CLUSTER_CRD;
 use fleetwright_runtime::{
     Key,
     controller::{Context, Controller, Hub},
@@ -16,7 +17,6 @@ use parking_lot::Mutex;
 use crate::{
     caches::Caches,
     flags::Flags,
-    names::MANAGED_CLUSTER_CRD,
     pass::{DOUBT_RETRY, Memory, Pass},
 };
 

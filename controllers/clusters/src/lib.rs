@@ -23,6 +23,7 @@ mod pass;
 mod plan;
 
 use clap::{ArgMatches, Args};
+use fleetwright_apis::ocm::names::MANAGED_CLUSTER_CRD;
 use fleetwright_runtime::controller::{Built, Definition, read_flags};
 use futures::FutureExt;
 
@@ -33,7 +34,7 @@ pub const CLUSTER_IMPORT: Definition = Definition {
     name: "cluster-import",
     on_by_default: false,
     crds: Vec::new,
-    uses: &[names::MANAGED_CLUSTER_CRD],
+    uses: &[MANAGED_CLUSTER_CRD],
     convert: None,
     flags: Flags::augment_args,
     build: |flags, _| std::future::ready(build(flags)).boxed(),

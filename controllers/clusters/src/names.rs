@@ -1,11 +1,6 @@
-//! The kinds, labels, annotations and conditions that this controller reads and writes.
+//! The labels, annotations and conditions that this controller reads and writes.
 
-use fleetwright_runtime::client::Resource;
-
-pub(crate) const MANAGED_CLUSTER_CRD: &str = "managedclusters.cluster.open-cluster-management.io";
 pub(crate) const CLUSTER_CRD: &str = "clusters.cluster.x-k8s.io";
-pub(crate) const ADDON_CRD: &str = "managedclusteraddons.addon.open-cluster-management.io";
-pub(crate) const WORK_CRD: &str = "manifestworks.work.open-cluster-management.io";
 
 pub(crate) const FINALIZER: &str = "fleetwright.dev/cluster-import";
 pub(crate) const LEASE: &str = "managed-cluster-lease";
@@ -44,19 +39,3 @@ pub(crate) const JOINED: &str = "ManagedClusterJoined";
 pub(crate) const IMPORTED: &str = "Imported";
 pub(crate) const DETACHING: &str = "Detaching";
 pub(crate) const ADDON_AVAILABLE: &str = "Available";
-
-pub(crate) fn managed_clusters() -> Resource {
-    Resource::cluster_scoped("cluster.open-cluster-management.io/v1", "ManagedCluster", "managedclusters")
-}
-
-pub(crate) fn namespaces() -> Resource {
-    Resource::cluster_scoped("v1", "Namespace", "namespaces")
-}
-
-pub(crate) fn leases() -> Resource {
-    Resource::namespaced("coordination.k8s.io/v1", "Lease", "leases")
-}
-
-pub(crate) fn works() -> Resource {
-    Resource::namespaced("work.open-cluster-management.io/v1", "ManifestWork", "manifestworks")
-}

@@ -38,7 +38,7 @@ pub(crate) struct Caches {
 impl Caches {
     pub(crate) fn new(hub: &Hub, queues: &Queues) -> Self {
         let placements = Arc::new(Cache::new(
-            &source(hub, &objects::placements()),
+            &source(hub, &Resource::placements()),
             |raw| Some(Placement::read(raw)),
             on_placement(queues.placements.clone()),
         ));
@@ -52,13 +52,16 @@ impl Caches {
             let (waker, bindings) = (waker.clone(), bindings.clone());
             move |update| waker.on_set(&update, &bindings)
         }));
-        let clusters =
-            Cache::new(&source(hub, &objects::clusters()), |raw| Some(Arc::new(Cluster::read(raw))), {
+        let clusters = Cache::new(
+            &source(hub, &Resource::managed_clusters()),
+            |raw| Some(Arc::new(Cluster::read(raw))),
+            {
                 let (waker, sets, bindings) = (waker.clone(), sets.clone(), bindings.clone());
                 move |update| waker.on_cluster(&update, &sets, &bindings)
-            });
+            },
+        );
         let decisions = Cache::new(
-            &source(hub, &objects::decisions()),
+            &source(hub, &Resource::placement_decisions()),
             |raw| Some(Arc::new(Decision::read(raw))),
             move |update| waker.on_decision(&update),
         );
@@ -92,10 +95,6 @@ impl Caches {
     }
 }
 
-fn source<'a>(hub: &'a Hub, resource: &'a Resource) -> Source<'a> {
-    Source { cluster: &hub.cluster, resource, namespaces: &hub.namespaces, query: Query::all() }
-}
-
 fn on_placement(queue: Queue) -> impl Fn(Update<'_, Placement>) + Send + Sync {
     let counts = ObjectCounts::new("Placement");
     let labels = |placement: &Placement| -> [ConditionLabels; 2] {
@@ -115,6 +114,10 @@ fn on_placement(queue: Queue) -> impl Fn(Update<'_, Placement>) + Send + Sync {
 struct Waker {
     queues: Queues,
     placements: Arc<Cache<Placement>>,
+}
+
+fn source<'a>(hub: &'a Hub, resource: &'a Resource) -> Source<'a> {
+    hub.source(resource, Query::all())
 }
 
 impl Waker {

@@ -26,6 +26,7 @@ mod upkeep;
 use std::time::Duration;
 
 use clap::{ArgMatches, Args};
+use fleetwright_apis::ocm::names::MANAGED_CLUSTER_CRD;
 use fleetwright_runtime::{
     controller::{Built, Definition, read_flags},
     duration,
@@ -35,11 +36,8 @@ use futures::FutureExt;
 
 const SET_CRD: &str = "managedclustersets.cluster.open-cluster-management.io";
 /// The kinds that say which clusters there are to choose from.
-const SOURCE_CRDS: &[&str] = &[
-    "managedclusters.cluster.open-cluster-management.io",
-    SET_CRD,
-    "managedclustersetbindings.cluster.open-cluster-management.io",
-];
+const SOURCE_CRDS: &[&str] =
+    &[MANAGED_CLUSTER_CRD, SET_CRD, "managedclustersetbindings.cluster.open-cluster-management.io"];
 
 /// Turns Placements into PlacementDecisions.
 pub const PLACEMENT: Definition = Definition {

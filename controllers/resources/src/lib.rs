@@ -20,10 +20,16 @@ pub use webhooks::{
     PROJECTED_TOKEN_MOUNT, SECCOMP_PROFILE, SYSTEM_COMPONENTS_CONFIG,
 };
 
-use fleetwright_runtime::{client::Resource, controller::read_flags, token::service_accounts};
+use fleetwright_runtime::{client::Resource, controller::read_flags, names::is_label_value};
 
 fn managed_resources() -> Resource {
     Resource::namespaced("resources.gardener.cloud/v1alpha1", "ManagedResource", "managedresources")
+}
+
+/// The value of a setting that goes into a label.
+fn label_value(text: &str) -> Result<String, String> {
+    let rule = "expected up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
+    is_label_value(text).then(|| text.to_owned()).ok_or_else(|| rule.to_owned())
 }
 
 /// The value of a flag that is written in JSON or YAML.

@@ -10,7 +10,7 @@ use fleetwright_runtime::{
     options::listed_namespace,
 };
 
-use crate::managed_resource::label_value;
+use crate::label_value;
 
 #[derive(Args)]
 pub(crate) struct TargetFlags {

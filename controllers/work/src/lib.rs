@@ -13,6 +13,7 @@ mod flags;
 mod works;
 
 use clap::{ArgMatches, Args};
+use fleetwright_apis::ocm::names::{MANAGED_CLUSTER_CRD, WORK_CRD};
 use fleetwright_runtime::{
     controller::{Built, Context, Controller, Definition, read_flags},
     manager::StartError,
@@ -31,10 +32,7 @@ pub const WORK: Definition = Definition {
     name: "work",
     on_by_default: false,
     crds: Vec::new,
-    uses: &[
-        "managedclusters.cluster.open-cluster-management.io",
-        "manifestworks.work.open-cluster-management.io",
-    ],
+    uses: &[MANAGED_CLUSTER_CRD, WORK_CRD],
     convert: None,
     flags: |command| AddonFlags::augment_args(Flags::augment_args(command)),
     build: |flags, _| std::future::ready(build(flags)).boxed(),

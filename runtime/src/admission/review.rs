@@ -21,7 +21,7 @@ use tokio::runtime::Handle;
 use super::{Answer, Cause, Operation, Phase, Request, Webhook, exchange::Decision};
 use crate::{
     text::one_line,
-    webhook::body::{Refusal, Reviews, SMALL_BODY, internal, json_response},
+    webhook::body::{Refusal, Review, Reviewed, Reviews, SMALL_BODY, internal, json_response},
 };
 
 /// The API server takes objects of up to 3 MiB, and a review may hold two.
@@ -34,15 +34,6 @@ const REVIEWS: Reviews = Reviews {
 /// Of causes, and of warnings.
 const MOST_LINES: usize = 100;
 const LONGEST_LINE: usize = 1000;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Review<'a> {
-    api_version: String,
-    kind: String,
-    #[serde(borrow)]
-    request: Asked<'a>,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -69,14 +60,6 @@ struct Asked<'a> {
 struct GroupKind {
     group: String,
     kind: String,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Reviewed {
-    api_version: String,
-    kind: String,
-    response: Outcome,
 }
 
 #[derive(Default, Serialize)]
@@ -113,9 +96,7 @@ async fn serve(
 }
 
 async fn answer(webhook: Arc<Webhook>, body: Bytes) -> Result<Vec<u8>, Refusal> {
-    let Review { api_version, kind, request: mut asked } =
-        serde_json::from_slice(&body).map_err(|error| REVIEWS.malformed(error))?;
-    REVIEWS.check(&api_version, &kind)?;
+    let Review { api_version, kind, request: mut asked } = REVIEWS.parse::<Asked>(&body)?;
     let request = Request {
         operation: asked.operation,
         object: asked.object()?,

@@ -50,7 +50,7 @@ impl Forwarded {
     pub(crate) async fn open(config: &Config, pod: &Key, port: u16) -> Result<Self, ApiError> {
         let client =
             stack::build(config, None, Peer::Upgrading).map_err(|it| ApiError::Invalid(it.to_string()))?;
-        let pods = requests(&Resource::namespaced("v1", "Pod", "pods"), pod)?;
+        let pods = requests(&Resource::pods(), pod)?;
         let (target, key) = (pods.get_subresource("portforward", pod.name())?, generate_key());
         let request = Request::get(format!("{}?ports={port}", target.uri().path()))
             .header(header::CONNECTION, "Upgrade")

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use kube::core::{ApiResource, DynamicObject, Resource as _};
+use serde_json::{Value, json};
 
 /// All that is needed to address the objects of one kind and version.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
@@ -35,30 +36,6 @@ impl Resource {
         Self { namespaced: false, ..Self::namespaced(api_version, kind, plural) }
     }
 
-    /// Secrets.
-    pub fn secrets() -> Self {
-        Self::namespaced("v1", "Secret", "secrets")
-    }
-
-    /// ConfigMaps.
-    pub fn config_maps() -> Self {
-        Self::namespaced("v1", "ConfigMap", "configmaps")
-    }
-
-    /// Events, in the core group.
-    pub fn events() -> Self {
-        Self::namespaced("v1", "Event", "events")
-    }
-
-    /// CustomResourceDefinitions.
-    pub fn crds() -> Self {
-        Self::cluster_scoped(
-            "apiextensions.k8s.io/v1",
-            "CustomResourceDefinition",
-            "customresourcedefinitions",
-        )
-    }
-
     /// Empty for the core group.
     pub fn group(&self) -> &str {
         &self.api.group
@@ -77,6 +54,19 @@ impl Resource {
     /// Whether its objects are in namespaces.
     pub fn is_namespaced(&self) -> bool {
         self.namespaced
+    }
+
+    /// An entry of `ownerReferences`, for what is to go when the object `name` of this kind does.
+    pub fn owner_reference(&self, name: &str, uid: &str) -> Value {
+        json!({"apiVersion": self.api_version(), "kind": self.kind(), "name": name, "uid": uid})
+    }
+
+    /// The same, for what that object alone decides.
+    pub fn controller_reference(&self, name: &str, uid: &str) -> Value {
+        let mut reference = self.owner_reference(name, uid);
+        reference["controller"] = true.into();
+        reference["blockOwnerDeletion"] = true.into();
+        reference
     }
 
     /// The collection in `namespace`, or in all of them if that is empty.

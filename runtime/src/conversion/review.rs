@@ -16,7 +16,7 @@ use crate::{
     crds::InstalledCrds,
     metrics,
     text::one_line,
-    webhook::body::{Refusal, Reviews, SMALL_BODY, internal, json_response},
+    webhook::body::{Refusal, Review, Reviewed, Reviews, SMALL_BODY, internal, json_response},
 };
 
 /// A list without paging arrives in one review. This holds some 30,000 objects of 4 KiB.
@@ -46,29 +46,12 @@ struct Converter {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Review<'a> {
-    api_version: String,
-    kind: String,
-    #[serde(borrow)]
-    request: Request<'a>,
-}
-
-#[derive(Deserialize)]
 struct Request<'a> {
     uid: String,
     #[serde(rename = "desiredAPIVersion")]
     desired: String,
     #[serde(borrow)]
     objects: Option<Vec<&'a RawValue>>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Answer {
-    api_version: String,
-    kind: String,
-    response: Outcome,
 }
 
 #[derive(Serialize)]
@@ -110,9 +93,7 @@ async fn serve(State(converters): State<Arc<[Converter]>>, body: Body) -> Result
 }
 
 fn answer(converters: &[Converter], body: &[u8]) -> Result<Vec<u8>, Refusal> {
-    let Review { api_version, kind, request } =
-        serde_json::from_slice(body).map_err(|error| REVIEWS.malformed(error))?;
-    REVIEWS.check(&api_version, &kind)?;
+    let Review { api_version, kind, request } = REVIEWS.parse::<Request>(body)?;
     let objects = request.objects.iter().flatten().enumerate().map(|(index, object)| {
         convert(converters, object, &request.desired).map_err(|why| format!("object {index}: {why}"))
     });
@@ -122,7 +103,7 @@ fn answer(converters: &[Converter], body: &[u8]) -> Result<Vec<u8>, Refusal> {
     };
     RESULTS.with_label_values(&[if result["status"] == "Success" { "success" } else { "failure" }]).inc();
     let response = Outcome { uid: request.uid, result, converted_objects };
-    serde_json::to_vec(&Answer { api_version, kind, response }).map_err(internal)
+    serde_json::to_vec(&Reviewed { api_version, kind, response }).map_err(internal)
 }
 
 fn convert(converters: &[Converter], object: &RawValue, desired: &str) -> Result<Box<RawValue>, String> {

@@ -59,7 +59,7 @@ impl Elector {
         fence: Fence,
         role: watch::Sender<Role>,
     ) -> Self {
-        let resource = Resource::namespaced("coordination.k8s.io/v1", "Lease", "leases");
+        let resource = Resource::leases();
         let query = Query::all().named(key.name());
         let source =
             Source { cluster, resource: &resource, namespaces: &Namespaces::only([key.namespace()]), query };

@@ -9,6 +9,7 @@
 //! The fence carries the [`Planner`], so every connection that a controller can make has an overlay.
 
 mod address;
+mod call;
 mod edit;
 mod journal;
 mod overlay;

@@ -1,28 +1,24 @@
-//! Whether a server would list an object for a query. kube can write selectors, but not read them.
+//! Whether a server would list an object for a query.
 
 use serde_json::Value;
 
-use crate::client::Query;
+use crate::{client::Query, selector::Selector};
 
 pub(super) fn matches(query: &Query, object: &Value) -> bool {
-    let all = |selector: &Option<String>, holds: fn(&str, &Value) -> bool| {
-        terms(selector.as_deref().unwrap_or("")).iter().all(|term| holds(term.trim(), object))
-    };
-    all(&query.labels, label_holds) && all(&query.fields, field_holds)
+    let labels = Selector::parse(query.labels.as_deref().unwrap_or(""));
+    labels.is_some_and(|labels| labels.matches(&object["metadata"]["labels"]))
+        && terms(query.fields.as_deref().unwrap_or("")).iter().all(|term| field_holds(term.trim(), object))
 }
 
-/// Splits at the commas that are neither escaped nor in brackets, and undoes the escapes.
+/// Splits a field selector at the commas that are not escaped, and undoes the escapes.
 fn terms(selector: &str) -> Vec<String> {
     let (mut terms, mut term) = (Vec::new(), String::new());
-    let (mut characters, mut is_in_set) = (selector.chars(), false);
+    let mut characters = selector.chars();
     while let Some(character) = characters.next() {
         match character {
             '\\' => term.extend(characters.next()),
-            ',' if !is_in_set => terms.push(std::mem::take(&mut term)),
-            _ => {
-                is_in_set = character == '(' || (is_in_set && character != ')');
-                term.push(character);
-            }
+            ',' => terms.push(std::mem::take(&mut term)),
+            _ => term.push(character),
         }
     }
     terms.push(term);
@@ -37,20 +33,6 @@ fn comparison(term: &str) -> Option<(&str, &str, bool)> {
         Some(left) => (left.trim(), right.trim(), false),
         None => (left.trim(), right.strip_prefix('=').unwrap_or(right).trim(), true),
     })
-}
-
-fn label_holds(term: &str, object: &Value) -> bool {
-    let label = |key: &str| object["metadata"]["labels"][key.trim()].as_str();
-    if let Some((head, set)) = term.split_once('(') {
-        let (key, operator) = head.trim().split_once(' ').unwrap_or_default();
-        let is_in = set.trim_end_matches(')').split(',').any(|value| label(key) == Some(value.trim()));
-        return is_in == (operator.trim() == "in");
-    }
-    match (comparison(term), term.strip_prefix('!')) {
-        (Some((key, value, is_equal)), _) => (label(key) == Some(value)) == is_equal,
-        (None, Some(key)) => label(key).is_none(),
-        (None, None) => label(term).is_some(),
-    }
 }
 
 fn field_holds(term: &str, object: &Value) -> bool {

@@ -8,12 +8,11 @@ use kube::{Client, Config};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::{
-    Overlay, edit,
-    overlay::not_found,
-    write::{Call, get},
+use super::{Overlay, call::Call, edit, overlay::not_found, write::get};
+use crate::{
+    client::{ApiError, Rest},
+    clock,
 };
-use crate::client::{ApiError, Rest};
 
 const DEFAULT_LIFETIME_SECONDS: u64 = 3600;
 
@@ -48,7 +47,7 @@ impl Overlay {
         };
         let seconds = call.body["spec"]["expirationSeconds"].as_u64().unwrap_or(DEFAULT_LIFETIME_SECONDS);
         let now = Timestamp::now();
-        let expiry = now.checked_add(Duration::from_secs(seconds)).unwrap_or(Timestamp::MAX);
+        let expiry = clock::after(now, Duration::from_secs(seconds));
         let identity = json!({"name": address.name, "uid": account["metadata"]["uid"]});
         let claims = json!({
             "sub": format!("system:serviceaccount:{}:{}", address.namespace, address.name),

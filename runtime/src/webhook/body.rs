@@ -7,6 +7,7 @@ use axum::{
     http::{StatusCode, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
+use serde::{Deserialize, Serialize};
 
 use crate::{client::split_api_version, text::one_line};
 
@@ -17,6 +18,24 @@ const READ_DEADLINE: Duration = Duration::from_secs(60);
 
 /// An answer that is not a review.
 pub(crate) type Refusal = (StatusCode, String);
+
+/// What the API server asks.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Review<T> {
+    pub(crate) api_version: String,
+    pub(crate) kind: String,
+    pub(crate) request: T,
+}
+
+/// What we answer, in the version that it asked in.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Reviewed<T> {
+    pub(crate) api_version: String,
+    pub(crate) kind: String,
+    pub(crate) response: T,
+}
 
 /// One kind of review, in `v1` and `v1beta1`.
 pub(crate) struct Reviews {
@@ -43,17 +62,19 @@ impl Reviews {
             .map_err(|_| too_large())
     }
 
+    pub(crate) fn parse<'a, T: Deserialize<'a>>(&self, body: &'a [u8]) -> Result<Review<T>, Refusal> {
+        let review: Review<T> = serde_json::from_slice(body).map_err(|error| self.malformed(error))?;
+        let Review { api_version, kind, .. } = &review;
+        match split_api_version(api_version) {
+            (group, "v1" | "v1beta1") if group == self.group && kind == self.kind => Ok(review),
+            _ => Err(self.malformed(format_args!("this is a {kind:?} of {api_version:?}"))),
+        }
+    }
+
     pub(crate) fn malformed(&self, why: impl std::fmt::Display) -> Refusal {
         let (Self { group, kind, .. }, why) = (self, one_line(&why.to_string(), 200));
         let article = if kind.starts_with('A') { "an" } else { "a" };
         (StatusCode::BAD_REQUEST, format!("expected {article} {kind} of {group}/v1 or v1beta1: {why}\n"))
-    }
-
-    pub(crate) fn check(&self, api_version: &str, kind: &str) -> Result<(), Refusal> {
-        match split_api_version(api_version) {
-            (group, "v1" | "v1beta1") if group == self.group && kind == self.kind => Ok(()),
-            _ => Err(self.malformed(format_args!("this is a {kind:?} of {api_version:?}"))),
-        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Carries out a plan.
 
-use fleetwright_apply::json::items;
+use fleetwright_apply::json;
 use fleetwright_runtime::{
     Key,
     client::{ApiError, RawObject, Write},
@@ -93,8 +93,8 @@ impl Delivery {
         patch["metadata"]["resourceVersion"] = json!(object.version());
         if wanted.owner.is_some() {
             let live: Value = object.parse()?;
-            let others = items(&live["metadata"]["ownerReferences"]).iter().filter(|owner| !is_addon(owner));
-            let owners = others.chain(items(&wanted.object["metadata"]["ownerReferences"]));
+            let others = json::owners(&live).iter().filter(|owner| !is_addon(owner));
+            let owners = others.chain(json::owners(&wanted.object));
             patch["metadata"]["ownerReferences"] = owners.cloned().collect();
         }
         self.patch(wanted, &patch).await

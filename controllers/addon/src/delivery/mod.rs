@@ -101,8 +101,7 @@ impl Plan {
 impl Delivery {
     /// Starts watching. `wake` hears of each add-on whose works others have changed.
     pub(crate) fn new(cluster: &Cluster, wake: Wake) -> Self {
-        let resource =
-            Resource::namespaced("work.open-cluster-management.io/v1", "ManifestWork", "manifestworks");
+        let resource = Resource::manifest_works();
         let query = Query::all().labels(names::ADDON_LABEL);
         let source = Source { cluster, resource: &resource, namespaces: &Namespaces::all(), query };
         let index = Arc::<Index>::default();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fleetwright_apply::json::set;
-use fleetwright_runtime::{Key, links::digest};
+use fleetwright_runtime::{Key, client::Resource, links::digest};
 use serde_json::{Value, json};
 
 use super::{
@@ -71,14 +71,9 @@ impl Wanted {
         // An owner cannot be in another namespace.
         let is_owned = role.side() == Some(Side::Managed);
         if is_owned {
-            metadata["ownerReferences"] = json!([{
-                "apiVersion": "addon.open-cluster-management.io/v1beta1",
-                "kind": "ManagedClusterAddOn",
-                "name": addon.name(),
-                "uid": installation.uid,
-                "controller": true,
-                "blockOwnerDeletion": true,
-            }]);
+            metadata["ownerReferences"] = json!([
+                Resource::managed_cluster_addons().controller_reference(addon.name(), installation.uid)
+            ]);
         } else {
             metadata["labels"][CLUSTER_LABEL] = json!(addon.namespace());
         }

@@ -1,5 +1,6 @@
 //! The objects that registration keeps on the hub, and how to recognise them.
 
+use fleetwright_apis::addon::names::TOKEN_LABEL;
 use fleetwright_apply::json::{items, label, text};
 use fleetwright_runtime::{Key, client::Resource};
 use serde_json::{Value, json};
@@ -10,7 +11,6 @@ use crate::subject::Installation;
 pub(super) const ADDON_LABEL: &str = "open-cluster-management.io/addon-name";
 const CLUSTER_LABEL: &str = "fleetwright.dev/cluster";
 const UPSTREAM_LABEL: &str = "open-cluster-management.io/addon-template-name";
-const TOKEN_LABEL: &str = "addon.open-cluster-management.io/token-infrastructure";
 const TOKEN_ADDON_LABEL: &str = "addon.open-cluster-management.io/name";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -43,7 +43,7 @@ impl Kind {
         match self {
             Self::Grant | Self::TokenBinding => Resource::namespaced(rbac, "RoleBinding", "rolebindings"),
             Self::TokenRole => Resource::namespaced(rbac, "Role", "roles"),
-            Self::Account => Resource::namespaced("v1", "ServiceAccount", "serviceaccounts"),
+            Self::Account => Resource::service_accounts(),
         }
     }
 
@@ -82,12 +82,8 @@ impl Kind {
         object["metadata"] = json!({"namespace": key.namespace(), "name": key.name(), "labels": labels});
         // During a foreground deletion, the garbage collector would take an owned one away again.
         if key.namespace() == addon.namespace() && !installation.is_deleted {
-            object["metadata"]["ownerReferences"] = json!([{
-                "apiVersion": "addon.open-cluster-management.io/v1beta1",
-                "kind": "ManagedClusterAddOn",
-                "name": addon.name(),
-                "uid": installation.uid,
-            }]);
+            object["metadata"]["ownerReferences"] =
+                json!([Resource::managed_cluster_addons().owner_reference(addon.name(), installation.uid)]);
         }
         Wanted { addon: addon.clone(), key, object }
     }

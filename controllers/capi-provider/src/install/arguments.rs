@@ -12,7 +12,7 @@ use super::record::Entry;
 const CONTAINERS: [&str; 4] = ["spec", "template", "spec", "containers"];
 
 pub(super) async fn keep_live_order(rest: &Rest, objects: &mut [Value]) -> Result<(), ApiError> {
-    let deployments = Resource::namespaced("apps/v1", "Deployment", "deployments");
+    let deployments = Resource::deployments();
     for object in objects {
         let entry = Entry::naming(object);
         if !entry.is(&deployments) {

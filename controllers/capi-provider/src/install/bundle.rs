@@ -2,11 +2,11 @@
 
 use aws_lc_rs::digest::{Context, SHA256};
 use fleetwright_apply::{Manifest, json, order};
-use fleetwright_runtime::{Key, text::hex};
+use fleetwright_runtime::{Key, blocking::aside, text::hex};
 use serde_json::Value;
 use time::OffsetDateTime;
 
-use super::{CERT_MANAGER, OWNER, aside, certificates, draft::Draft, record::Entry, snapshot::Snapshot};
+use super::{CERT_MANAGER, OWNER, certificates, draft::Draft, record::Entry, snapshot::Snapshot};
 use crate::{controller::Providers, provider::Fault};
 
 pub(super) struct Bundle {
@@ -44,7 +44,7 @@ impl Bundle {
         entries.extend(objects.iter().skip(entries.len()).map(Entry::naming).collect::<Vec<_>>());
         let owner = Value::from(provider.to_string());
         let (wanted, checksum) =
-            aside(move || seal(entries.into_iter().zip(objects).collect(), stored, &owner)).await?;
+            aside(move || seal(entries.into_iter().zip(objects).collect(), stored, &owner)).await;
         let certificate_secrets = certificates.into_iter().map(|it| it.secret).collect();
         let snapshot = snapshot.map(|it| it.checksum).unwrap_or_default();
         Ok(Self { wanted, checksum, snapshot, defined, is_confidential, certificate_secrets, renew_at })

@@ -3,13 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use fleetwright_apply::{json::text, target::Target};
-use fleetwright_runtime::{Key, client::Resource};
+use fleetwright_runtime::{Key, blocking::aside, client::Resource};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    CERT_MANAGER, CLUSTERCTL_LABEL, FETCH_ERROR, INSTALL_FAILED, INVENTORY_API, Order, PROVIDER_LABEL,
-    arguments, aside,
+    CERT_MANAGER, CLUSTERCTL_LABEL, INSTALL_FAILED, INVENTORY_API, Order, PROVIDER_LABEL, arguments,
     record::{Entry, Record},
     restart,
 };
@@ -17,7 +16,7 @@ use crate::{
     config::Configured,
     controller::Providers,
     flags::Issuer,
-    provider::{Fault, Provider, Retry},
+    provider::{FETCH_ERROR, Fault, Provider, Retry},
     render::{self, Certificate, Rendered, Settings},
     status,
 };
@@ -50,7 +49,7 @@ impl Draft {
         let is_confidential =
             [&components, &order.additional].iter().any(|text| spreads_credentials(text, configured));
         let (additional, variables) = (order.additional.clone(), configured.variables.clone());
-        let objects = aside(move || render::parse(&components, &additional, &variables)).await??;
+        let objects = aside(move || render::parse(&components, &additional, &variables)).await?;
         let scopes = scopes(providers, &objects).await?;
         let (owned, images, known) = (provider.clone(), configured.images.clone(), scopes.clone());
         let Rendered { mut objects, certificates } = aside(move || {
@@ -58,7 +57,7 @@ impl Draft {
                 &|api_version: &str, kind: &str| *known.get(&(api_version.to_owned(), kind.to_owned()))?;
             render::finish(objects, &Settings { provider: &owned, images: &images, issuer, is_namespaced })
         })
-        .await??;
+        .await?;
         let mut defined = Vec::from_iter(check_kinds(providers, &provider.key, &objects, &scopes)?);
         defined.sort();
 

@@ -28,6 +28,7 @@ use fleetwright_apply::{
 };
 use fleetwright_runtime::{
     FIELD_MANAGER,
+    blocking::aside,
     client::Resource,
     links::{Topic, digest},
 };
@@ -36,14 +37,13 @@ pub(crate) use record::{RECORD, Record};
 pub(crate) use removal::remove;
 use serde_json::json;
 use time::OffsetDateTime;
-use tokio::task::{JoinError, spawn_blocking};
 
 use self::{applying::Job, bundle::Bundle, draft::Draft, record::Entry, snapshot::Snapshot};
 use crate::{
     inputs::Scope,
     pass::Pass,
     preflight,
-    provider::{FETCH_ERROR, Fault, Provider, Retry},
+    provider::{Fault, Provider},
 };
 
 pub(crate) const INSTALL_FAILED: &str = "InstallFailed";
@@ -138,7 +138,7 @@ pub(crate) async fn keep(
         preflight::check_upgrade(provider, version, &contract, &providers.triggers.peers_of(pass.key))?;
     }
     let draft = Draft::render(providers, order, release.components, &before).await?;
-    let (snapshot, draft) = aside(move || (Snapshot::of(&draft), draft)).await?;
+    let (snapshot, draft) = aside(move || (Snapshot::of(&draft), draft)).await;
     let bundle = Bundle::new(providers, pass.key, draft, snapshot).await?;
     if before.checksum != bundle.checksum {
         if !provider.installed_version().is_empty() {
@@ -171,7 +171,7 @@ pub(crate) async fn maintain(
     let secret = secret
         .map_err(|error| Fault::of_request(INSTALL_FAILED, &format!("read Secret \"{key}\""), &error))?;
     let checksum = before.snapshot.clone();
-    let opened = aside(move || Snapshot::open(&secret?.parse().ok()?, &checksum)).await?;
+    let opened = aside(move || Snapshot::open(&secret?.parse().ok()?, &checksum)).await;
     // After a restore from a backup, its objects would name an owner that no longer exists.
     let is_own =
         |draft: &Draft| draft.metadata["ownerReferences"][0]["uid"] == pass.object["metadata"]["uid"];
@@ -225,12 +225,4 @@ async fn record(pass: &mut Pass<'_>, record: &Record) -> Result<(), Fault> {
         return Ok(());
     }
     pass.patch(json!({"metadata": {"annotations": {RECORD: text}}})).await
-}
-
-/// Keeps long work off the controllers' thread.
-async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Fault> {
-    spawn_blocking(work).await.map_err(|error| match JoinError::try_into_panic(error) {
-        Ok(panic) => std::panic::resume_unwind(panic),
-        Err(_) => Fault::new(INSTALL_FAILED, "the process is stopping").retry(Retry::Quietly),
-    })
 }

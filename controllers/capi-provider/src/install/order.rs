@@ -4,12 +4,12 @@ use fleetwright_apply::json::{self, text};
 use fleetwright_runtime::{Key, client::Resource, links::digest};
 use serde_json::Value;
 
-use super::{FETCH_ERROR, INSTALL_FAILED, INVENTORY_API};
+use super::{INSTALL_FAILED, INVENTORY_API};
 use crate::{
     config::Configured,
     flags::Issuer,
     inputs::Scope,
-    provider::{Fault, Provider},
+    provider::{FETCH_ERROR, Fault, Provider},
     release::Located,
     status::{self, RANCHER_CERTIFICATES},
 };

@@ -67,9 +67,7 @@ async fn is_orphaned(pass: &Pass<'_>, record: &Record) -> Result<bool, ApiError>
         };
         let Some(live) = cluster.rest().get(&resource, &entry.reference().key()).await? else { continue };
         let live: Value = live.parse()?;
-        let is_owned = json::items(&live["metadata"]["ownerReferences"])
-            .iter()
-            .any(|owner| owner["kind"] == "CAPIProvider");
+        let is_owned = json::owners(&live).iter().any(|owner| owner["kind"] == "CAPIProvider");
         if ["", &pass.key.to_string()].contains(&json::annotation(&live, OWNER))
             && (is_owned || !record.checksum.is_empty())
         {

@@ -69,7 +69,7 @@ pub(super) fn patch(provider: &Provider, spec: &Value, live: &Value) -> Result<O
 
     let mut patch = Value::Null;
     if controller(live).is_none_or(|owner| owner["uid"] != provider.uid()) {
-        let others = items(&live["metadata"]["ownerReferences"]).iter().filter(|owner| !is_us(owner));
+        let others = json::owners(live).iter().filter(|owner| !is_us(owner));
         patch["metadata"]["ownerReferences"] =
             others.cloned().chain([provider.controller_reference()]).collect();
     }
@@ -90,7 +90,7 @@ pub(super) fn acceptance(spec: &Value, written: &Value) -> Option<Value> {
 }
 
 pub(super) fn controller(object: &Value) -> Option<&Value> {
-    items(&object["metadata"]["ownerReferences"]).iter().find(|owner| owner["controller"] == true)
+    json::owners(object).iter().find(|owner| owner["controller"] == true)
 }
 
 pub(super) fn is_leaving(object: &Value) -> bool {

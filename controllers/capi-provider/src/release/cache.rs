@@ -3,7 +3,7 @@
 //! The name of one follows from the provider, the source and the version. It has none of the labels that
 //! users select by, and is only ever created or deleted.
 
-use fleetwright_apply::json::{annotation, items, label, text};
+use fleetwright_apply::json::{self, annotation, label, text};
 use fleetwright_runtime::{
     Key,
     client::{Query, RawObject, Resource, Write},
@@ -115,9 +115,7 @@ impl<'a> Cache<'a> {
 
     /// Whether a ConfigMap would go with the provider anyway.
     pub(super) fn owns(&self, config_map: &Value) -> bool {
-        items(&config_map["metadata"]["ownerReferences"])
-            .iter()
-            .any(|owner| owner["uid"] == self.provider.uid())
+        json::owners(config_map).iter().any(|owner| owner["uid"] == self.provider.uid())
     }
 }
 

@@ -7,10 +7,11 @@ use super::{
     failure,
     files::{self, MAX_COMPONENTS_BYTES, MAX_METADATA_BYTES},
     metadata::{self, Metadata},
+    reply::{Reply, pages},
     source::{Download, secret},
     url::{Url, encode},
     version,
-    web::{Credential, Reply, Request, Session, pages},
+    web::{Credential, Request, Session},
 };
 use crate::{
     config::Variables,

@@ -8,6 +8,7 @@ mod metadata;
 mod oci;
 mod proxy;
 mod registry;
+mod reply;
 mod selector;
 mod source;
 mod url;

@@ -12,10 +12,11 @@ use super::{
     files::{MAX_COMPONENTS_BYTES, MAX_METADATA_BYTES},
     headers, invalid,
     registry::Registry,
+    reply::{Reply, pages},
     source::Download,
     url::Url,
     version,
-    web::{Reply, Session, pages},
+    web::Session,
 };
 use crate::{
     config::Variables,

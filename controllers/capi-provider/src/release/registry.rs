@@ -6,9 +6,10 @@ use serde::Deserialize;
 
 use super::{
     headers,
+    reply::Reply,
     source::secret,
     url::{Url, form},
-    web::{Credential, Reply, Request, Session},
+    web::{Credential, Request, Session},
 };
 use crate::{config::Variables, provider::Fault};
 

@@ -14,7 +14,6 @@ mod images;
 mod object;
 mod patch;
 mod retarget;
-mod selector;
 mod substitute;
 
 #[cfg(test)]
@@ -160,7 +159,7 @@ fn mark(objects: &mut [Object], provider: &Provider) {
         object.set(&["metadata", "labels", "clusterctl.cluster.x-k8s.io"], "");
         object.set(&["metadata", "labels", "cluster.x-k8s.io/provider"], label.as_str());
         if !object.namespace().is_empty() {
-            let others = json::items(&object.value["metadata"]["ownerReferences"])
+            let others = json::owners(&object.value)
                 .iter()
                 .filter(|other| other["kind"] != owner["kind"] || other["name"] != owner["name"]);
             let owners: Value = others.chain([&owner]).cloned().collect();

@@ -6,14 +6,11 @@ use fleetwright_apply::{
     decode::{self, MAX_DEPTH},
     json::{self, items, text},
 };
-use fleetwright_runtime::client::split_api_version;
+use fleetwright_runtime::{client::split_api_version, selector::Selector};
 use json_patch::PatchOperation;
 use serde_json::{Value, json};
 
-use super::{
-    object::{CRD, DEPLOYMENT, Object},
-    selector::Selector,
-};
+use super::object::{CRD, DEPLOYMENT, Object};
 
 /// The most memory, by estimate, that all patches together may add or move.
 const MAX_WRITTEN_BYTES: usize = 32 << 20;

@@ -137,7 +137,7 @@ async fn server_ca(reader: &Reader, infrastructure: &Read<Value>) -> Read<String
     if !root.is_empty() || status["platformStatus"]["type"] == "IBMCloud" {
         return Ok(text(&json!(ByteString(root.into_bytes()))).to_owned());
     }
-    let accounts = Resource::namespaced("v1", "ServiceAccount", "serviceaccounts");
+    let accounts = Resource::service_accounts();
     let account = reader.object(&accounts, Key::new("kube-system", "default"), &[&["secrets"]]).await?;
     let names = items(&account["secrets"]).iter().map(|secret| text(&secret["name"]).to_owned());
     for name in Vec::from_iter(names.filter(|name| !name.is_empty()).take(MAX_TOKEN_SECRETS)) {
@@ -172,11 +172,8 @@ async fn exposure(reader: &Reader, flags: &Flags) -> Exposure {
         }
     };
     let (ingress, service, route) = tokio::join!(
-        built_in(
-            flags.logging_ingress.clone(),
-            Resource::namespaced("networking.k8s.io/v1", "Ingress", "ingresses")
-        ),
-        built_in(flags.logging_service.clone(), Resource::namespaced("v1", "Service", "services")),
+        built_in(flags.logging_ingress.clone(), Resource::ingresses()),
+        built_in(flags.logging_service.clone(), Resource::services()),
         route,
     );
     Exposure { ingress, service, route }

@@ -94,7 +94,7 @@ fn comparable(outcome: Result<(), ApiError>) -> Result<(), String> {
 
 impl Reader {
     pub(super) fn new(cluster: Cluster, timeout: Duration) -> Self {
-        let (changed, resource) = (Arc::new(Notify::new()), &Resource::cluster_scoped("v1", "Node", "nodes"));
+        let (changed, resource) = (Arc::new(Notify::new()), &Resource::nodes());
         let source =
             Source { cluster: &cluster, resource, namespaces: &Namespaces::all(), query: Query::all() };
         Self {
@@ -170,8 +170,7 @@ impl Reader {
         if let Some(uid) = self.system_uid.lock().clone() {
             return Ok(uid);
         }
-        let (resource, key) =
-            (Resource::cluster_scoped("v1", "Namespace", "namespaces"), Key::new("", "kube-system"));
+        let (resource, key) = (Resource::namespaces(), Key::new("", "kube-system"));
         let read = self.in_time(self.cluster.rest().get(&resource, &key)).await;
         let uid = self.check(|| format!("Namespace {key}"), read)?.map(|it| it.uid().to_owned());
         Ok(self.system_uid.lock().insert(uid.unwrap_or_default()).clone())

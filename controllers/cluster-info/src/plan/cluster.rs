@@ -2,7 +2,7 @@
 
 use fleetwright_apply::json;
 use fleetwright_apply::quantity;
-use fleetwright_runtime::verdict;
+use fleetwright_runtime::{names::is_label_value, verdict};
 use serde_json::{Value, json};
 
 use super::{Feed, Patch, is_abandoned, lists_all_nodes};
@@ -63,15 +63,6 @@ pub(crate) fn cluster_metadata(cluster: &ManagedCluster, info: &Info, feed: &Fee
 
 fn or<'a>(first: &'a str, second: &'a str) -> &'a str {
     if first.is_empty() { second } else { first }
-}
-
-/// Not empty, either.
-fn is_label_value(text: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= 63
-        && text.starts_with(is_plain)
-        && text.ends_with(is_plain)
-        && text.chars().all(|c| is_plain(c) || "-_.".contains(c))
 }
 
 /// For its status.

@@ -103,15 +103,18 @@ impl Account {
         });
         let binding = admin.rest().apply(&bindings(), &Key::new("", &name), FIELD_MANAGER, &binding).await?;
         // Having deleted one of the two, the account could not delete the other.
-        let owner =
-            json!({"apiVersion": RBAC, "kind": "ClusterRoleBinding", "name": name, "uid": binding.uid()});
+        let owner = bindings().owner_reference(&name, binding.uid());
         let account = json!({
             "apiVersion": "v1",
             "kind": "ServiceAccount",
             "metadata": {"namespace": NAMESPACE, "name": name, "ownerReferences": [owner]},
             "automountServiceAccountToken": false,
         });
-        admin.rest().apply(&token::service_accounts(), &self.key(), FIELD_MANAGER, &account).await.map(drop)
+        admin
+            .rest()
+            .apply(&Resource::service_accounts(), &self.key(), FIELD_MANAGER, &account)
+            .await
+            .map(drop)
     }
 
     async fn issue(&self, issuer: &Visit, validity: Duration) -> Result<Issued, String> {

@@ -40,7 +40,7 @@ impl Reader {
     pub(super) fn new(cluster: Cluster, timeout: Duration) -> Self {
         let changed = Arc::new(Notify::new());
         Self {
-            nodes: watch(&cluster, &Resource::cluster_scoped("v1", "Node", "nodes"), Node::of, &changed),
+            nodes: watch(&cluster, &Resource::nodes(), Node::of, &changed),
             claims: Err(ApiError::Timeout),
             traits: Err(ApiError::Timeout),
             groups: Vec::new(),

@@ -9,8 +9,6 @@ use fleetwright_runtime::{
 };
 use serde_json::Value;
 
-use crate::names::namespaces;
-
 const CONFIG: &str = "config.openshift.io/v1";
 
 pub(super) struct Traits {
@@ -37,7 +35,7 @@ impl Traits {
         let version = lookup.custom(CONFIG, "ClusterVersion", "version").await?;
         let mut id = text(&version["spec"]["clusterID"]).to_owned();
         if id.is_empty() {
-            let system = cluster.rest().get(&namespaces(), &Key::new("", "kube-system")).await?;
+            let system = cluster.rest().get(&Resource::namespaces(), &Key::new("", "kube-system")).await?;
             id = system.map(|it| it.uid().to_owned()).unwrap_or_default();
         }
         Ok(Self {

@@ -1,5 +1,6 @@
 //! Clears the hub of a ManagedCluster that is being deleted.
 
+use fleetwright_apis::ocm::names::WORK_CRD;
 use fleetwright_runtime::{
     client::{ApiError, Query, RawObject, Resource},
     runner::Failure,
@@ -9,7 +10,7 @@ use serde_json::json;
 
 use super::{DOUBT_RETRY, Pass, writer::Tone};
 use crate::{
-    names::{DELETE, DELETE_PAUSED, DETACHING, KEEP, ON_DETACH, WORK_CRD, works},
+    names::{DELETE, DELETE_PAUSED, DETACHING, KEEP, ON_DETACH},
     objects::{Managed, Metadata},
     observer::Sight,
     plan::metadata,
@@ -90,7 +91,7 @@ impl Pass<'_> {
         if registrar.crds.get(WORK_CRD).is_some() {
             let watch = self.memory.works.get_or_insert_with(|| registrar.caches.watch_works(&registrar.hub));
             watch.progress().settled(self.key.name()).await?;
-            kinds.push(works());
+            kinds.push(Resource::manifest_works());
         }
         let (rest, query, mut left) = (registrar.hub.cluster.rest(), Query::all().metadata_only(), None);
         for resource in kinds {
@@ -102,7 +103,8 @@ impl Pass<'_> {
             rest.list(&resource, self.name(), &query, keep).await?;
             // A work that nothing holds goes last. Its author may make it again for as long as we wait.
             let is_loose = |raw: &RawObject| {
-                resource == works() && Metadata::of(raw).is_some_and(|it| it.finalizers.is_empty())
+                resource == Resource::manifest_works()
+                    && Metadata::of(raw).is_some_and(|it| it.finalizers.is_empty())
             };
             found.sort_by_cached_key(is_loose);
             for raw in found {

@@ -15,7 +15,7 @@ use super::{
     writer::{self, Tone},
 };
 use crate::{
-    names::{CLUSTER_CRD, IMPORTED, managed_clusters, namespaces},
+    names::{CLUSTER_CRD, IMPORTED},
     objects::{Candidate, Managed, Origin, Space},
     plan::{
         admission::{self, Obstacle, Site, Wish},
@@ -142,7 +142,8 @@ impl Pass<'_> {
             return Ok(());
         }
         let object = RawObject::identified(self.key, &managed.metadata.uid, &managed.version);
-        let deleted = self.registrar.hub.cluster.rest().delete(&managed_clusters(), &object, None).await;
+        let deleted =
+            self.registrar.hub.cluster.rest().delete(&Resource::managed_clusters(), &object, None).await;
         self.check(managed, "delete the ManagedCluster", deleted)?;
         tracing::info!("detaching, since {why}");
         Ok(())
@@ -158,7 +159,7 @@ impl Pass<'_> {
             Ok(())
         };
         rest.list(clusters, key.namespace(), &query, keep).await?;
-        let space = rest.get(&namespaces(), &Key::new("", key.namespace())).await?;
+        let space = rest.get(&Resource::namespaces(), &Key::new("", key.namespace())).await?;
         // Deleting the CRD deletes every Cluster, and says nothing about the clusters.
         let crd = rest.get(&Resource::crds(), &Key::new("", CLUSTER_CRD)).await?;
         let cluster = found.as_ref().and_then(Candidate::of);

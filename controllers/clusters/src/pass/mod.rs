@@ -9,7 +9,7 @@ mod writer;
 use std::{sync::Arc, time::Duration};
 
 use fleetwright_runtime::{
-    Key,
+    Key, clock,
     remote::MANAGED_CLUSTER_SECRET,
     runner::{Failure, Next, Priority},
     verdict::Verdict,
@@ -169,7 +169,7 @@ impl<'a> Pass<'a> {
 
     /// Zero once it has come.
     fn until(&self, time: Timestamp) -> Duration {
-        time.duration_since(self.now).try_into().unwrap_or_default()
+        clock::between(self.now, time)
     }
 
     fn name(&self) -> &'a str {

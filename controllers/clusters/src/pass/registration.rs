@@ -5,11 +5,12 @@ use std::time::Duration;
 use fleetwright_apply::selector::is_dns_label;
 use fleetwright_runtime::{
     Key,
+    client::Resource,
+    clock::after,
     links::digest,
     runner::Failure,
     verdict::{self, Verdict},
 };
-use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -73,12 +74,7 @@ impl Pass<'_> {
         let now = format!("{:.6}", self.now);
         let written = match leases.get(&key) {
             None => {
-                let owner = json!({
-                    "apiVersion": managed_clusters().api_version(),
-                    "kind": "ManagedCluster",
-                    "name": self.name(),
-                    "uid": managed.metadata.uid,
-                });
+                let owner = Resource::managed_clusters().owner_reference(self.name(), &managed.metadata.uid);
                 let lease = json!({
                     "apiVersion": "coordination.k8s.io/v1",
                     "kind": "Lease",
@@ -145,8 +141,4 @@ impl Pass<'_> {
         self.look_again(Duration::ZERO);
         Ok(())
     }
-}
-
-fn after(time: Timestamp, duration: Duration) -> Timestamp {
-    time.checked_add(duration).unwrap_or(Timestamp::MAX)
 }

@@ -20,7 +20,7 @@ use tokio::time::Instant;
 
 use super::Pass;
 use crate::{
-    names::{ACCEPTED, DETACHING, IMPORTED, managed_clusters},
+    names::{ACCEPTED, DETACHING, IMPORTED},
     objects::Managed,
     observer::Facts,
     plan::status,
@@ -87,7 +87,14 @@ impl Pass<'_> {
                 (_, "True") => Tone::Normal,
                 _ => Tone::Warning,
             };
-            self.event(&managed_clusters(), self.key, &managed.metadata.uid, tone, reason, &message);
+            self.event(
+                &Resource::managed_clusters(),
+                self.key,
+                &managed.metadata.uid,
+                tone,
+                reason,
+                &message,
+            );
             if [IMPORTED, DETACHING].contains(&kind) {
                 self.tell_cluster(managed, tone, reason, &message);
             }
@@ -143,7 +150,8 @@ impl Pass<'_> {
         let (what, rival) = match part {
             Part::Addons => ("the availability of its add-ons", String::new()),
             _ => {
-                let raw = self.registrar.hub.cluster.rest().get(&managed_clusters(), self.key).await?;
+                let raw =
+                    self.registrar.hub.cluster.rest().get(&Resource::managed_clusters(), self.key).await?;
                 let rival = fight::rival(&raw.ok_or(Failure::Stale)?.parse()?, part == Part::Status);
                 (if part == Part::Status { "its status" } else { "its labels or spec" }, rival)
             }
@@ -164,7 +172,14 @@ impl Pass<'_> {
     /// On the ManagedCluster.
     pub(super) fn warn(&mut self, managed: &Managed, reason: &str, message: &str) {
         if self.is_unsaid(&managed.metadata.uid, message) {
-            self.event(&managed_clusters(), self.key, &managed.metadata.uid, Tone::Warning, reason, message);
+            self.event(
+                &Resource::managed_clusters(),
+                self.key,
+                &managed.metadata.uid,
+                Tone::Warning,
+                reason,
+                message,
+            );
         }
     }
 

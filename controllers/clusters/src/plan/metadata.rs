@@ -1,7 +1,7 @@
 //! A ManagedCluster's labels, annotations, finalizer and spec.
 
 use fleetwright_apply::selector::check_label;
-use fleetwright_runtime::Key;
+use fleetwright_runtime::{Key, client::Resource};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -35,7 +35,7 @@ pub(crate) struct Inputs<'a> {
 
 /// The ManagedCluster for a Cluster. It is tainted from the start, so that no placement selects it too early.
 pub(crate) fn new(key: &Key, inputs: Inputs<'_>) -> Value {
-    let (mut object, resource) = (patch(&Managed::default(), inputs), managed_clusters());
+    let (mut object, resource) = (patch(&Managed::default(), inputs), Resource::managed_clusters());
     put(&mut object, &[], "apiVersion", resource.api_version());
     put(&mut object, &[], "kind", resource.kind());
     put(&mut object, &["metadata"], "name", key.name());

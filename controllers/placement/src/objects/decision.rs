@@ -1,14 +1,15 @@
 //! A PlacementDecision, and whose it is.
 
-use fleetwright_apply::json::{items, label, text};
-use fleetwright_runtime::{client::RawObject, watch::Aside};
+use fleetwright_apis::ocm::names::{GROUP_INDEX_LABEL, GROUP_NAME_LABEL, PLACEMENT_LABEL};
+use fleetwright_apply::json::{self, items, label, text};
+use fleetwright_runtime::{
+    client::{RawObject, Resource},
+    watch::Aside,
+};
 use serde_json::{Value, json};
 
-use super::{PLACEMENT_API, is_deleted};
+use super::is_deleted;
 
-const PLACEMENT_LABEL: &str = "cluster.open-cluster-management.io/placement";
-const INDEX_LABEL: &str = "cluster.open-cluster-management.io/decision-group-index";
-const NAME_LABEL: &str = "cluster.open-cluster-management.io/decision-group-name";
 const INFIX: &str = "-decision-";
 
 #[derive(Debug, PartialEq)]
@@ -44,7 +45,7 @@ pub(crate) enum Standing {
 impl Decision {
     pub(crate) fn read(raw: &RawObject) -> Self {
         let object: Value = raw.parse().unwrap_or_default();
-        let mut other_owners = items(&object["metadata"]["ownerReferences"]).to_vec();
+        let mut other_owners = json::owners(&object).to_vec();
         let controller =
             other_owners.extract_if(.., |it| it["controller"] == true).next().unwrap_or_default();
         let listed = items(&object["status"]["decisions"]);
@@ -55,8 +56,8 @@ impl Decision {
             is_deleted: is_deleted(&object),
             placement: label(&object, PLACEMENT_LABEL).to_owned(),
             group: GroupLabels {
-                index: label(&object, INDEX_LABEL).to_owned(),
-                name: label(&object, NAME_LABEL).to_owned(),
+                index: label(&object, GROUP_INDEX_LABEL).to_owned(),
+                name: label(&object, GROUP_NAME_LABEL).to_owned(),
             },
             clusters: listed.iter().map(|it| text(&it["clusterName"]).to_owned()).collect(),
             controller,
@@ -95,16 +96,10 @@ impl Decision {
 
     /// The metadata that makes a decision part of a Placement's group. Other owners of `stored` stay.
     pub(crate) fn marks(placement: &str, uid: &str, group: &GroupLabels, stored: Option<&Self>) -> Value {
-        let mut owners = vec![json!({
-            "apiVersion": PLACEMENT_API,
-            "kind": "Placement",
-            "name": placement,
-            "uid": uid,
-            "controller": true,
-            "blockOwnerDeletion": true,
-        })];
+        let mut owners = vec![Resource::placements().controller_reference(placement, uid)];
         owners.extend(stored.iter().flat_map(|it| &it.other_owners).filter(|it| it["uid"] != uid).cloned());
-        let labels = json!({PLACEMENT_LABEL: placement, INDEX_LABEL: group.index, NAME_LABEL: group.name});
+        let labels =
+            json!({PLACEMENT_LABEL: placement, GROUP_INDEX_LABEL: group.index, GROUP_NAME_LABEL: group.name});
         json!({"labels": labels, "ownerReferences": owners})
     }
 

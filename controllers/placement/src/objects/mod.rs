@@ -15,12 +15,7 @@ use serde::Deserialize;
 use serde_json::Value;
 pub(crate) use set::{Binding, ClusterSet};
 
-const PLACEMENT_API: &str = "cluster.open-cluster-management.io/v1beta1";
 const SET_API: &str = "cluster.open-cluster-management.io/v1beta2";
-
-pub(crate) fn clusters() -> Resource {
-    Resource::cluster_scoped("cluster.open-cluster-management.io/v1", "ManagedCluster", "managedclusters")
-}
 
 pub(crate) fn sets() -> Resource {
     Resource::cluster_scoped(SET_API, "ManagedClusterSet", "managedclustersets")
@@ -28,14 +23,6 @@ pub(crate) fn sets() -> Resource {
 
 pub(crate) fn bindings() -> Resource {
     Resource::namespaced(SET_API, "ManagedClusterSetBinding", "managedclustersetbindings")
-}
-
-pub(crate) fn placements() -> Resource {
-    Resource::namespaced(PLACEMENT_API, "Placement", "placements")
-}
-
-pub(crate) fn decisions() -> Resource {
-    Resource::namespaced(PLACEMENT_API, "PlacementDecision", "placementdecisions")
 }
 
 fn conditions(object: &Value) -> Vec<Condition> {

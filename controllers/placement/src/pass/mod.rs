@@ -7,6 +7,8 @@ use std::{collections::HashSet, time::Duration};
 
 use fleetwright_runtime::{
     Key,
+    client::Resource,
+    clock,
     events::Subject,
     links::digest,
     runner::{Failure, Next},
@@ -21,7 +23,7 @@ use crate::{
     controller::Scheduler,
     layout::Layout,
     moves,
-    objects::{self, Placement, Status},
+    objects::{Placement, Status},
     rules::Rules,
     status,
 };
@@ -139,7 +141,7 @@ impl Pass<'_> {
         let added = status::some_of(selected.filter(|it| !held.contains_key(it)));
         for (reason, names) in [("Selected", added), ("Dropped", status::some_of(dropped.into_iter()))] {
             if let Some(names) = names {
-                let (resource, uid) = (&objects::placements(), self.placement.uid.as_str());
+                let (resource, uid) = (&Resource::placements(), self.placement.uid.as_str());
                 let (subject, message) =
                     (Subject { resource, key: self.key, uid }, format!("{reason} {names}"));
                 self.scheduler.hub.events.normal(&subject, &format!("Clusters{reason}"), &message);
@@ -148,7 +150,7 @@ impl Pass<'_> {
     }
 
     fn warn(&self, reason: &str, message: &str) {
-        let subject = Subject { resource: &objects::placements(), key: self.key, uid: &self.placement.uid };
+        let subject = Subject { resource: &Resource::placements(), key: self.key, uid: &self.placement.uid };
         self.scheduler.hub.events.warning(&subject, reason, message);
     }
 }
@@ -175,5 +177,5 @@ fn dropped<'a>(before: &'a Neighbours<'_>, choice: &Choice<'_>) -> Vec<&'a str> 
 }
 
 fn until_expiry(choice: &Choice<'_>) -> Option<Duration> {
-    Some(Timestamp::now().duration_until(choice.expires?).try_into().unwrap_or_default())
+    Some(clock::until(choice.expires?))
 }

@@ -12,11 +12,7 @@ use fleetwright_runtime::{
 use serde_json::{Value, json};
 
 use super::{Pass, observe::Neighbours};
-use crate::{
-    SOURCE_CRDS,
-    moves::Step,
-    objects::{self, Decision},
-};
+use crate::{SOURCE_CRDS, moves::Step, objects::Decision};
 
 impl Pass<'_> {
     /// Deleting a CRD deletes all its objects, which says nothing about any cluster. The server is asked,
@@ -53,7 +49,7 @@ impl Pass<'_> {
     }
 
     async fn take(&self, step: &Step<'_>, stored: Option<&Decision>) -> Result<Option<RawObject>, ApiError> {
-        let (cache, kind) = (&self.scheduler.caches.decisions, objects::decisions());
+        let (cache, kind) = (&self.scheduler.caches.decisions, Resource::placement_decisions());
         let key = Key::new(self.key.namespace(), step.decision());
         let (uid, version) = stored.map_or(("", ""), |it| (it.uid.as_str(), it.version.0.as_str()));
         let marks = |group| Decision::marks(self.key.name(), &self.placement.uid, group, stored);
@@ -93,8 +89,8 @@ impl Pass<'_> {
 
     async fn rival(&self, step: Option<&Step<'_>>) -> Option<String> {
         let (kind, key) = match step {
-            Some(step) => (objects::decisions(), Key::new(self.key.namespace(), step.decision())),
-            None => (objects::placements(), self.key.clone()),
+            Some(step) => (Resource::placement_decisions(), Key::new(self.key.namespace(), step.decision())),
+            None => (Resource::placements(), self.key.clone()),
         };
         let object: Value = self.scheduler.hub.cluster.rest().get(&kind, &key).await.ok()??.parse().ok()?;
         Some(fight::rival(&object, matches!(step, None | Some(Step::List(..)))))

@@ -32,15 +32,8 @@ use crate::{
 const BATCH: usize = 50;
 
 /// Deletes collectable Secrets and ConfigMaps that nothing refers to.
-pub const GARBAGE_COLLECTOR: Definition = Definition {
-    name: "garbage-collector",
-    on_by_default: false,
-    crds: Vec::new,
-    uses: &[],
-    convert: None,
-    flags: Flags::augment_args,
-    build: |flags, hub| build(flags, hub).boxed(),
-};
+pub const GARBAGE_COLLECTOR: Definition =
+    Definition::opt_in("garbage-collector", Flags::augment_args, |flags, hub| build(flags, hub).boxed());
 
 #[derive(Args)]
 #[group(id = "garbage-collector")]

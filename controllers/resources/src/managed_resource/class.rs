@@ -2,7 +2,7 @@
 
 use fleetwright_apis::resources::names::{DEFAULT_CLASS, FINALIZER};
 
-use super::flags::label_value;
+use crate::label_value;
 
 /// What is left of the 63 characters of a finalizer's name.
 const LONGEST: usize = 37;

@@ -6,12 +6,13 @@ use aws_lc_rs::digest::{Context, SHA256};
 use fleetwright_apply::decode;
 use fleetwright_runtime::{
     Key,
+    blocking::aside,
     client::{ApiError, Resource, Rest},
     links::digest,
 };
 use k8s_openapi::ByteString;
 use serde::Deserialize;
-use tokio::{sync::Semaphore, task::JoinError};
+use tokio::sync::Semaphore;
 
 use super::manifest::{Additions, Item};
 
@@ -84,12 +85,7 @@ async fn compute<T: Send + 'static>(is_large: bool, work: impl FnOnce() -> T + S
         return work();
     }
     let turn = LARGE_BUNDLES.acquire().await;
-    match tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(JoinError::try_into_panic) {
-        Ok(result) => result,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The process is exiting.
-        Err(Err(_)) => std::future::pending().await,
-    }
+    aside(move || (work(), turn).0).await
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -47,15 +47,3 @@ pub(super) struct Flags {
     #[command(flatten)]
     pub(super) limits: Limits,
 }
-
-pub(crate) fn label_value(text: &str) -> Result<String, String> {
-    let is_edge = |c: char| c.is_ascii_alphanumeric();
-    if text.len() <= 63
-        && text.starts_with(is_edge)
-        && text.ends_with(is_edge)
-        && text.chars().all(|c| is_edge(c) || "-_.".contains(c))
-    {
-        return Ok(text.to_owned());
-    }
-    Err("expected up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end".to_owned())
-}

@@ -8,12 +8,12 @@ use fleetwright_apply::{
     merge::{Pointer, Scaled},
     target::Replacement,
 };
+use fleetwright_runtime::names::LAST_APPLIED;
 use kube::api::PropagationPolicy;
 use serde_json::Value;
 
 /// Only in the inventory, where it shows after a restart whether the bundle's pointers have changed.
 const INHERITED_POINTERS: &str = "fleetwright.dev/inherited-ignore-fields";
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What every manifest of one bundle gets.
 #[derive(Clone, Default)]

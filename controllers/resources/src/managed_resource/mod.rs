@@ -37,7 +37,6 @@ use clap::{ArgMatches, Args};
 use fleetwright_runtime::controller::{Built, Context, Controller, Definition, Hub};
 use futures::{FutureExt, future::BoxFuture};
 
-pub(crate) use self::flags::label_value;
 use self::{controller::Bundles, flags::Flags};
 use crate::{GARBAGE_COLLECTOR, read_flags, target_cluster::TargetCluster};
 

@@ -21,10 +21,6 @@ use super::{
     wanted::{Surroundings, Wanted},
 };
 
-pub(super) fn services() -> Resource {
-    Resource::namespaced("v1", "Service", "services")
-}
-
 pub(super) fn policies() -> Resource {
     Resource::namespaced("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
 }
@@ -50,9 +46,9 @@ struct Waker {
 
 impl Caches {
     pub(super) fn start(cluster: &Cluster, settings: &Arc<Settings>, queue: &Queue) -> Self {
-        let (service_kind, policy_kind) = (services(), policies());
-        let namespace_kind = Resource::cluster_scoped("v1", "Namespace", "namespaces");
-        let ingress_kind = Resource::namespaced("networking.k8s.io/v1", "Ingress", "ingresses");
+        let (service_kind, policy_kind) = (Resource::services(), policies());
+        let namespace_kind = Resource::namespaces();
+        let ingress_kind = Resource::ingresses();
         let source = |resource, query| Source { cluster, resource, namespaces: &settings.limit, query };
 
         let services = Arc::new(Cache::new(&source(&service_kind, Query::all()), Service::of, {

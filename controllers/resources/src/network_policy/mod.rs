@@ -40,15 +40,8 @@ use crate::{
 };
 
 /// Derives NetworkPolicies from Services, their annotations, Namespaces and Ingresses.
-pub const NETWORK_POLICY: Definition = Definition {
-    name: "network-policy",
-    on_by_default: false,
-    crds: Vec::new,
-    uses: &[],
-    convert: None,
-    flags: Flags::augment_args,
-    build: |flags, hub| build(flags, hub).boxed(),
-};
+pub const NETWORK_POLICY: Definition =
+    Definition::opt_in("network-policy", Flags::augment_args, |flags, hub| build(flags, hub).boxed());
 
 struct Configured {
     target: TargetCluster,

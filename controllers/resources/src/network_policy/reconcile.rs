@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use fleetwright_apply::json;
 use fleetwright_runtime::{
     Key,
-    client::{ApiError, RawObject, Rest, Write},
+    client::{ApiError, RawObject, Resource, Rest, Write},
     events::{Recorder, Subject},
     fight::Repairs,
     links::digest,
@@ -96,7 +96,7 @@ impl Policies {
     async fn execute(&self, key: &Key, service: Option<&Service>, plan: &Plan<'_>) -> Result<(), Failure> {
         if plan.steps.iter().any(|(_, step)| matches!(step, Step::Delete(_))) {
             // Policies that an earlier leader wrote may reach us before the Service that they are for.
-            let live = self.rest.get(&caches::services(), key).await?;
+            let live = self.rest.get(&Resource::services(), key).await?;
             if live.as_ref().and_then(Service::of).as_ref() != service {
                 return Err(Failure::Stale);
             }
@@ -188,7 +188,7 @@ impl Policies {
     }
 
     fn warn(&self, key: &Key, service: &Service, (reason, message): &Warning) {
-        let subject = Subject { resource: &caches::services(), key, uid: &service.uid };
+        let subject = Subject { resource: &Resource::services(), key, uid: &service.uid };
         self.events.warning(&subject, reason, message);
     }
 

@@ -17,7 +17,6 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
 use super::{CONSIDER, TOKEN_INVALIDATOR, admission};
-use crate::service_accounts;
 
 const ACCOUNT: &str = "kubernetes.io/service-account.name";
 /// On an account whose static tokens stay.
@@ -153,13 +152,14 @@ impl Invalidator {
 
     /// A token is lost for good, so the cache's word is not enough.
     async fn confirm(&self, account: &Key) -> Result<(), Failure> {
-        let live = self.cluster.rest().get(&service_accounts(), account).await?.ok_or(Failure::Stale)?;
+        let live =
+            self.cluster.rest().get(&Resource::service_accounts(), account).await?.ok_or(Failure::Stale)?;
         if wants_none(&live.parse()?) { Ok(()) } else { Err(Failure::Stale) }
     }
 
     /// `None` if no pod mounts the Secret.
     async fn wait_for_pod(&self, key: &Key, secret: &StaticToken) -> Result<Option<Wait>, Failure> {
-        let (pods, mut user) = (Resource::namespaced("v1", "Pod", "pods"), None);
+        let (pods, mut user) = (Resource::pods(), None);
         let each = |pod: RawObject| {
             if user.is_none() && mounts(&pod.parse()?, key.name()) {
                 user = Some(pod);

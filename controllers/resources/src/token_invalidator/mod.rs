@@ -23,7 +23,7 @@ use futures::{FutureExt, future::BoxFuture};
 
 use self::labelling::{Invalidator, StaticToken, wants_none};
 use crate::{
-    read_flags, service_accounts,
+    read_flags,
     target_cluster::{TargetCluster, TargetFlags},
 };
 
@@ -31,15 +31,8 @@ use crate::{
 const CONSIDER: &str = "token-invalidator.resources.gardener.cloud/consider";
 
 /// Voids the static tokens of ServiceAccounts that turn automounting off.
-pub const TOKEN_INVALIDATOR: Definition = Definition {
-    name: "token-invalidator",
-    on_by_default: false,
-    crds: Vec::new,
-    uses: &[],
-    convert: None,
-    flags: Flags::augment_args,
-    build: |flags, hub| build(flags, hub).boxed(),
-};
+pub const TOKEN_INVALIDATOR: Definition =
+    Definition::opt_in("token-invalidator", Flags::augment_args, |flags, hub| build(flags, hub).boxed());
 
 #[derive(Args)]
 #[group(id = "token-invalidator")]
@@ -119,7 +112,8 @@ impl Configured {
 
     fn watch_accounts(&self, queue: Queue, links: Arc<Links>) -> Cache<bool> {
         let TargetCluster { cluster, namespaces, .. } = &self.target;
-        let source = Source { cluster, resource: &service_accounts(), namespaces, query: Query::all() };
+        let source =
+            Source { cluster, resource: &Resource::service_accounts(), namespaces, query: Query::all() };
         Cache::new(
             &source,
             |account| Some(wants_none(&account.parse().ok()?)),

@@ -31,7 +31,7 @@ use futures::{FutureExt, future::BoxFuture};
 
 use self::{pass::Requestor, secret::Secret};
 use crate::{
-    read_flags, service_accounts,
+    read_flags,
     target_cluster::{TargetCluster, TargetFlags},
 };
 
@@ -39,15 +39,8 @@ use crate::{
 const NAME: &str = "token-requestor";
 
 /// Issues and renews ServiceAccount tokens into Secrets and kubeconfigs.
-pub const TOKEN_REQUESTOR: Definition = Definition {
-    name: NAME,
-    on_by_default: false,
-    crds: Vec::new,
-    uses: &[],
-    convert: None,
-    flags: Flags::augment_args,
-    build: |flags, hub| build(flags, hub).boxed(),
-};
+pub const TOKEN_REQUESTOR: Definition =
+    Definition::opt_in(NAME, Flags::augment_args, |flags, hub| build(flags, hub).boxed());
 
 #[derive(Args)]
 #[group(id = "token-requestor")]
@@ -109,7 +102,7 @@ impl Controller for Configured {
             let (queue, links) = (Queue::new(NAME), Arc::<Links>::default());
             let sources = watch_sources(&hub, &settings.selector, queue.clone());
             let track = |resource| track(&settings.target, &resource, queue.clone(), links.clone());
-            let (accounts, targets) = (track(service_accounts()), track(Resource::secrets()));
+            let (accounts, targets) = (track(Resource::service_accounts()), track(Resource::secrets()));
             context.start(&[sources.progress(), accounts.progress(), targets.progress()]).await;
             let requestor =
                 Requestor { settings, hub, sources, accounts, targets, links, memory: Default::default() };
@@ -121,7 +114,7 @@ impl Controller for Configured {
 
 fn watch_sources(hub: &Hub, selector: &str, queue: Queue) -> Cache<Secret> {
     let (resource, query) = (&Resource::secrets(), Query::all().labels(selector));
-    let source = Source { cluster: &hub.cluster, resource, namespaces: &hub.namespaces, query };
+    let source = hub.source(resource, query);
     Cache::new(
         &source,
         |object| Secret::read(object).ok(),

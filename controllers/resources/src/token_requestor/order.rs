@@ -6,7 +6,7 @@ use fleetwright_apis::resources::names::is_truthy;
 use fleetwright_runtime::{Key, cluster::Namespaces, duration, token::SHORTEST_LIFETIME};
 use jiff::Timestamp;
 
-use crate::managed_resource::label_value;
+use crate::label_value;
 
 const NAME: &str = "serviceaccount.resources.gardener.cloud/name";
 const NAMESPACE: &str = "serviceaccount.resources.gardener.cloud/namespace";

@@ -6,6 +6,7 @@ use fleetwright_apply::json;
 use fleetwright_runtime::{
     Key,
     client::{RawObject, Resource, Rest, Write},
+    clock,
     controller::Hub,
     events::Subject,
     fight::Repairs,
@@ -27,7 +28,6 @@ use super::{
     secret::{BUNDLE, KUBECONFIG, Secret, TOKEN},
     token, topic,
 };
-use crate::service_accounts;
 
 pub(super) struct Requestor {
     pub(super) settings: Arc<Settings>,
@@ -78,7 +78,7 @@ impl Pass<'_> {
     async fn run(&self) -> Result<Duration, Problem> {
         let order = self.order()?;
         self.follow(&order);
-        let account = self.read(&service_accounts(), &order.account).await?;
+        let account = self.read(&Resource::service_accounts(), &order.account).await?;
         let target = self.read_target(&order).await?;
         let absent = Secret::default();
         let holder = if order.target.is_some() { target.as_ref().unwrap_or(&absent) } else { self.source };
@@ -158,7 +158,7 @@ impl Pass<'_> {
         let Requestor { accounts, targets, links, .. } = self.requestor;
         let target = order.target.iter();
         let topics = target.clone().map(|key| topic(&Resource::secrets(), key));
-        links.set(self.key, topics.chain([topic(&service_accounts(), &order.account)]));
+        links.set(self.key, topics.chain([topic(&Resource::service_accounts(), &order.account)]));
         let tracked = target.map(|key| targets.track(key)).chain([accounts.track(&order.account)]).collect();
         self.remember(|memory| memory.tracked = tracked);
     }
@@ -210,7 +210,7 @@ impl Pass<'_> {
 
     /// Only done for a new token, so that we never fight another owner of the account.
     async fn prepare_account(&self, order: &Order, live: Option<RawObject>) -> Result<(), Problem> {
-        let (accounts, key) = (service_accounts(), &order.account);
+        let (accounts, key) = (Resource::service_accounts(), &order.account);
         let failed = |error| Problem::request(&format!("write ServiceAccount {key}"), &error);
         let Some(live) = live else {
             let account = json!({
@@ -246,7 +246,7 @@ impl Pass<'_> {
 
     /// Comes last: after a crash before it, the token is still due.
     async fn write_source(&self, data: Value, delay: Duration) -> Result<RawObject, Problem> {
-        let renew_at = Timestamp::now().checked_add(delay).unwrap_or(Timestamp::MAX);
+        let renew_at = clock::after(Timestamp::now(), delay);
         let patch = json!({"metadata": {"annotations": {RENEW_AT: format!("{renew_at:.0}")}}, "data": data});
         let written = self.requestor.sources.patch(self.key, &self.source.version, patch).await;
         written.map_err(|error| Problem::request(&format!("write Secret {}", self.key), &error))

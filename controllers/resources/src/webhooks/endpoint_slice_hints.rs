@@ -18,15 +18,8 @@ const NAME: &str = "endpoint-slice-hints";
 const CONSIDER: &str = "endpoint-slice-hints.resources.gardener.cloud/consider";
 
 /// Gives each endpoint its own zone as its hint.
-pub const ENDPOINT_SLICE_HINTS: Definition = Definition {
-    name: NAME,
-    on_by_default: false,
-    crds: Vec::new,
-    uses: &[],
-    convert: None,
-    flags: std::convert::identity,
-    build: |flags, hub| build(flags, hub).boxed(),
-};
+pub const ENDPOINT_SLICE_HINTS: Definition =
+    Definition::opt_in(NAME, std::convert::identity, |flags, hub| build(flags, hub).boxed());
 
 async fn build(flags: &ArgMatches, hub: &Hub) -> Built {
     let target = read_flags::<TargetFlags>(flags)?.connect(hub).await?;

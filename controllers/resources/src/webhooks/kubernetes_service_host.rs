@@ -20,15 +20,8 @@ const INJECT: &str = "apiserver-proxy.networking.gardener.cloud/inject";
 const VARIABLE: &str = "KUBERNETES_SERVICE_HOST";
 
 /// Sets `KUBERNETES_SERVICE_HOST` in the containers of new pods.
-pub const KUBERNETES_SERVICE_HOST: Definition = Definition {
-    name: NAME,
-    on_by_default: false,
-    crds: Vec::new,
-    uses: &[],
-    convert: None,
-    flags: Flags::augment_args,
-    build: |flags, hub| build(flags, hub).boxed(),
-};
+pub const KUBERNETES_SERVICE_HOST: Definition =
+    Definition::opt_in(NAME, Flags::augment_args, |flags, hub| build(flags, hub).boxed());
 
 #[derive(Args)]
 #[group(id = "kubernetes-service-host")]

@@ -20,15 +20,8 @@ const SKIP: &str = "topology-spread-constraints.resources.gardener.cloud/skip";
 const HASH: &str = "pod-template-hash";
 
 /// Narrows the topology spread constraints of new pods to their own revision.
-pub const POD_TOPOLOGY_SPREAD_CONSTRAINTS: Definition = Definition {
-    name: NAME,
-    on_by_default: false,
-    crds: Vec::new,
-    uses: &[],
-    convert: None,
-    flags: std::convert::identity,
-    build: |flags, hub| build(flags, hub).boxed(),
-};
+pub const POD_TOPOLOGY_SPREAD_CONSTRAINTS: Definition =
+    Definition::opt_in(NAME, std::convert::identity, |flags, hub| build(flags, hub).boxed());
 
 async fn build(flags: &ArgMatches, hub: &Hub) -> Built {
     let target = read_flags::<TargetFlags>(flags)?.connect(hub).await?;

@@ -8,7 +8,7 @@ use fleetwright_apply::json;
 use fleetwright_runtime::{
     Key,
     admission::{Answer, Request},
-    client::{Query, RawObject},
+    client::{Query, RawObject, Resource},
     controller::{Built, Definition, Hub},
 };
 use futures::FutureExt;
@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Lookup, Narrow, new_pods, pod, serve, webhook};
-use crate::{read_flags, service_accounts, target_cluster::TargetFlags};
+use crate::{read_flags, target_cluster::TargetFlags};
 
 const NAME: &str = "projected-token-mount";
 const SKIP: &str = "projected-token-mount.resources.gardener.cloud/skip";
@@ -29,15 +29,8 @@ const MOUNT_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const LIFETIMES: RangeInclusive<i64> = 600..=1 << 32;
 
 /// Mounts an expiring token into new pods whose ServiceAccount mounts none.
-pub const PROJECTED_TOKEN_MOUNT: Definition = Definition {
-    name: NAME,
-    on_by_default: false,
-    crds: Vec::new,
-    uses: &[],
-    convert: None,
-    flags: Flags::augment_args,
-    build: |flags, hub| build(flags, hub).boxed(),
-};
+pub const PROJECTED_TOKEN_MOUNT: Definition =
+    Definition::opt_in(NAME, Flags::augment_args, |flags, hub| build(flags, hub).boxed());
 
 #[derive(Args)]
 #[group(id = "projected-token-mount")]
@@ -62,8 +55,9 @@ struct Account {
 async fn build(flags: &ArgMatches, hub: &Hub) -> Built {
     let seconds = read_flags::<Flags>(flags)?.projected_token_mount_expiration_seconds;
     let target = read_flags::<TargetFlags>(flags)?.connect(hub).await?;
-    let accounts =
-        Lookup::new(&target, service_accounts(), Query::all(), |object: &RawObject| object.parse().ok());
+    let accounts = Lookup::new(&target, Resource::service_accounts(), Query::all(), |object: &RawObject| {
+        object.parse().ok()
+    });
     let handler = {
         let accounts = accounts.clone();
         move |request| admit(request, accounts.clone(), seconds)

@@ -18,15 +18,8 @@ const NAME: &str = "seccomp-profile";
 const SKIP: &str = "seccompprofile.resources.gardener.cloud/skip";
 
 /// Gives new pods the container runtime's default seccomp profile.
-pub const SECCOMP_PROFILE: Definition = Definition {
-    name: NAME,
-    on_by_default: false,
-    crds: Vec::new,
-    uses: &[],
-    convert: None,
-    flags: std::convert::identity,
-    build: |flags, hub| build(flags, hub).boxed(),
-};
+pub const SECCOMP_PROFILE: Definition =
+    Definition::opt_in(NAME, std::convert::identity, |flags, hub| build(flags, hub).boxed());
 
 async fn build(flags: &ArgMatches, hub: &Hub) -> Built {
     let target = read_flags::<TargetFlags>(flags)?.connect(hub).await?;

@@ -10,7 +10,7 @@ use fleetwright_runtime::{
     links::{Links, Topic},
     metrics::ObjectCounts,
     runner::{Failure, Next, Priority, Queue, Reconciler},
-    watch::{Cache, Cause, Progress, Source, Update},
+    watch::{Cache, Cause, Progress, Update},
 };
 use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
@@ -116,7 +116,7 @@ impl Triggers {
         read: fn(&RawObject) -> Option<T>,
         changed: fn(&Self, Update<'_, T>),
     ) -> Cache<T> {
-        let source = Source { cluster: &hub.cluster, namespaces: &hub.namespaces, resource, query };
+        let source = hub.source(resource, query);
         let triggers = self.clone();
         Cache::new(&source, read, move |update| changed(&triggers, update))
     }

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use fleetwright_runtime::{
     Key,
     client::{RawObject, Resource, split_api_version},
+    names::LAST_APPLIED,
     watch::Aside,
 };
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Meta {
@@ -45,7 +46,7 @@ impl Meta {
         let meta = &object["metadata"];
         let time = |field: &str| meta[field].as_str().and_then(|text| text.parse().ok());
         let mut annotations: BTreeMap<String, String> = read(&meta["annotations"]);
-        annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        annotations.remove(LAST_APPLIED);
         annotations.remove("cluster.x-k8s.io/conversion-data");
         Self {
             namespace: read(&meta["namespace"]),
@@ -88,12 +89,6 @@ impl Meta {
 
 /// An entry of `ownerReferences`.
 pub(crate) fn owner_reference(resource: &Resource, owner: &Meta, is_controller: bool) -> Value {
-    let mut reference = json!({
-        "apiVersion": resource.api_version(), "kind": resource.kind(), "name": owner.name, "uid": owner.uid,
-    });
-    if is_controller {
-        reference["controller"] = true.into();
-        reference["blockOwnerDeletion"] = true.into();
-    }
-    reference
+    let reference = if is_controller { Resource::controller_reference } else { Resource::owner_reference };
+    reference(resource, &owner.name, &owner.uid)
 }

@@ -11,6 +11,7 @@ use fleetwright_runtime::{
     events::Subject,
     links::{Links, Topic},
     metrics::{ConditionLabels, ObjectCounts},
+    names::LAST_APPLIED,
     remote::Remotes,
     runner::{Failure, Next, Priority, Queue, Reconciler},
     watch::{Cache, Cause, Source, Update},
@@ -20,13 +21,12 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::{
-    RKE2_CONTROL_PLANE,
+    RKE2_CONTROL_PLANE, conditions,
     flags::Flags,
     machines::{self, Roster},
     pass::{Memory, Pass},
     provider_kinds::ProviderKinds,
     spec::ControlPlane,
-    status,
     templates::Templates,
     turns::Turns,
 };
@@ -77,15 +77,14 @@ pub(super) struct Triggers {
 pub(super) struct Cached {
     json: Box<str>,
     topics: Vec<Topic>,
-    conditions: [ConditionLabels; status::COUNTED.len()],
+    conditions: [ConditionLabels; conditions::COUNTED.len()],
 }
 
 impl Cached {
     fn read(raw: &RawObject) -> Option<Self> {
         let mut object: Value = raw.parse().ok()?;
         json::set(&mut object, &["metadata", "managedFields"], &Value::Null);
-        let last_applied = "kubectl.kubernetes.io/last-applied-configuration";
-        json::set(&mut object, &["metadata", "annotations", last_applied], &Value::Null);
+        json::set(&mut object, &["metadata", "annotations", LAST_APPLIED], &Value::Null);
         let (json, it) = (object.to_string().as_str().into(), ControlPlane::of(object));
         let cluster = Topic::of(it.meta.beside(it.cluster_name()));
         let topics = it
@@ -95,7 +94,7 @@ impl Cached {
                 [Topic::of(template.group.as_str()), template_topic(&it.meta.beside(&template.name))]
             })
             .chain([cluster]);
-        Some(Self { json, topics: topics.collect(), conditions: status::labels(&it.status) })
+        Some(Self { json, topics: topics.collect(), conditions: conditions::labels(&it.status) })
     }
 }
 

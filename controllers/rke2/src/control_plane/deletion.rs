@@ -3,7 +3,7 @@
 use fleetwright_runtime::{client::ApiError, runner::Failure, verdict::Verdict};
 use serde_json::{Value, json};
 
-use super::{machines::termination_allowed, names, pass::Pass, plan::Plan, status::DELETING};
+use super::{conditions::DELETING, machines::termination_allowed, names, pass::Pass, plan::Plan};
 use crate::capi::Meta;
 
 impl Pass<'_> {

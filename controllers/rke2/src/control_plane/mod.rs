@@ -8,6 +8,7 @@
 //! the workload cluster and etcd answer at that moment.
 
 mod act;
+mod conditions;
 mod confirm;
 mod controller;
 mod create;

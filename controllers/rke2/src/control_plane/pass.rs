@@ -5,16 +5,17 @@ use std::{sync::Arc, time::Duration};
 use fleetwright_runtime::{
     Key,
     client::ApiError,
+    clock,
     events::{Recorder, Subject},
     fight::Repairs,
     runner::{Failure, Next, Priority},
     verdict::{self, Verdict},
 };
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{
+    conditions,
     controller::ControlPlanes,
     create::Refused,
     machines::Roster,
@@ -160,7 +161,7 @@ impl<'a> Pass<'a> {
         }
         self.memory.inputs.forget_unread();
         if let Some(deadline) = plan.deadline {
-            self.wake_after(deadline.duration_since(Timestamp::now()).try_into().unwrap_or_default());
+            self.wake_after(clock::until(deadline));
         }
         self.report(&seen.situation, &plan, None).await
     }
@@ -200,7 +201,8 @@ impl<'a> Pass<'a> {
             if cluster.endpoint.is_some() { secrets.ensure_kubeconfig().await } else { Ok(None) }
         };
         let ensured = ensured.await;
-        self.certificates = Some(status::certificates(ensured.as_ref().err().map(|fault| &*fault.message)));
+        self.certificates =
+            Some(conditions::certificates(ensured.as_ref().err().map(|fault| &*fault.message)));
         match ensured {
             Ok(due) => due.into_iter().for_each(|due| self.wake_after(due)),
             Err(Fault { message, is_transient }) => {

@@ -5,7 +5,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use fleetwright_apply::json::{items, text};
+use fleetwright_apply::json::{self, text};
 use fleetwright_runtime::{
     Key,
     client::{ApiError, Query, RawObject, Resource},
@@ -55,7 +55,7 @@ impl Stored {
             |it: &Value| Some((text(&it["uid"]).into(), Aside(serde_json::value::to_raw_value(it).ok()?)));
         Some(Self {
             body: object["spec"]["template"].to_string().as_str().into(),
-            owners: items(&object["metadata"]["ownerReferences"]).iter().filter_map(owner).collect(),
+            owners: json::owners(&object).iter().filter_map(owner).collect(),
             version: Aside(raw.version().to_owned()),
         })
     }

@@ -18,10 +18,6 @@ const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers"
 const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 const SERVING: (&str, &str) = ("kube-system", "rke2-serving");
 
-pub(super) fn nodes() -> Resource {
-    Resource::cluster_scoped("v1", "Node", "nodes")
-}
-
 fn serving() -> Query {
     Query::all().named(SERVING.1).metadata_only()
 }
@@ -36,7 +32,7 @@ pub(super) struct Listing {
 impl Listing {
     pub(super) async fn ask(cluster: &Cluster) -> Result<Self, ApiError> {
         let (mut found, mut is_serving) = (Vec::new(), false);
-        let (nodes, secrets) = (nodes(), Resource::secrets());
+        let (nodes, secrets) = (Resource::nodes(), Resource::secrets());
         let (labelled, named) = (Query::all().labels(CONTROL_PLANE), serving());
         tokio::try_join!(
             cluster.rest().list(&nodes, "", &labelled, |node| Node::read(&node).map(|it| found.push(it))),
@@ -62,7 +58,7 @@ impl Watches {
         let (one, other) = (changed.clone(), changed.clone());
         Self {
             nodes: Cache::new(
-                &Source { cluster, resource: &nodes(), namespaces, query },
+                &Source { cluster, resource: &Resource::nodes(), namespaces, query },
                 |node| Some(Node::read(node).ok()),
                 move |_| one.notify_one(),
             ),

@@ -14,7 +14,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use fleetwright_runtime::{
     Key,
-    client::Query,
+    client::{Query, Resource},
     controller::Hub,
     remote::{Kubeconfigs, Remotes},
 };
@@ -155,7 +155,7 @@ impl Workload {
     pub(crate) async fn node(&self, name: &str) -> Result<Option<Node>, Arc<str>> {
         let cluster = self.shared.cluster()?;
         let read = async {
-            let found = cluster.rest().get(&listing::nodes(), &Key::new("", name)).await?;
+            let found = cluster.rest().get(&Resource::nodes(), &Key::new("", name)).await?;
             found.as_ref().map(Node::read).transpose()
         };
         self.shared.request(&format!("read Node {name}"), read).await
@@ -168,7 +168,7 @@ impl Workload {
         // A UID cannot be changed, so a Node that has taken the name refuses the patch.
         fleetwright_apply::json::set(&mut patch, &["metadata", "uid"], &node.uid.as_str().into());
         let write = async {
-            Node::read(&cluster.rest().patch(&listing::nodes(), &Key::new("", &node.name), &patch).await?)
+            Node::read(&cluster.rest().patch(&Resource::nodes(), &Key::new("", &node.name), &patch).await?)
         };
         let written = shared.request(&format!("update Node {}", node.name), write).await?;
         shared.update(News::Announce, |state| {

@@ -1,10 +1,10 @@
 //! What a ManagedClusterAddOn asks of its cluster's agent.
 
-use fleetwright_apis::addon::names::{DEFAULT_INSTALL_NAMESPACE, INSTALL_NAMESPACE, V1BETA1};
+use fleetwright_apis::addon::names::{DEFAULT_INSTALL_NAMESPACE, HOSTING_CLUSTER, INSTALL_NAMESPACE};
 use fleetwright_apply::json::{annotation, items, text};
 use fleetwright_runtime::{
     Key,
-    client::{RawObject, Resource},
+    client::RawObject,
     verdict::{Verdict, conforming},
 };
 use jiff::Timestamp;
@@ -15,11 +15,6 @@ pub(super) const AVAILABLE: &str = "Available";
 pub(super) const TOKEN_REFRESHED: &str = "TokenRefreshed";
 const CERTIFICATE_ROTATED: &str = "ClusterCertificateRotated";
 const SIGNER_UNSUPPORTED: &str = "CustomSignerUnsupported";
-const HOSTING_CLUSTER: &str = "addon.open-cluster-management.io/hosting-cluster-name";
-
-pub(crate) fn resource() -> Resource {
-    Resource::namespaced(V1BETA1, "ManagedClusterAddOn", "managedclusteraddons")
-}
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Addon {

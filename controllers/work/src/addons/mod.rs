@@ -15,12 +15,12 @@ mod site;
 
 use std::{collections::HashMap, sync::Arc};
 
-pub(crate) use addon::resource as managed_cluster_addons;
 pub(crate) use flags::AddonFlags;
+use fleetwright_apis::addon::names::ADDON_CRD;
 use fleetwright_apply::json::items;
 use fleetwright_runtime::{
     Key,
-    client::{Query, RawObject},
+    client::{Query, RawObject, Resource},
     controller::Hub,
     fight::Repairs,
     links::{Links, Topic},
@@ -36,10 +36,7 @@ use self::{
     pass::{Listed, Pass},
     site::Site,
 };
-use crate::clusters::{Access, Clusters, Unserved, managed_clusters};
-
-const ADDON_CRD: (&str, &str) =
-    ("managedclusteraddons.addon.open-cluster-management.io", "ManagedClusterAddOn");
+use crate::clusters::{Access, Clusters, Unserved};
 
 /// The flags, and the file that they name.
 pub(crate) struct AddonSettings {
@@ -110,7 +107,8 @@ impl Addons {
         };
         clusters.subscribe(wake_cluster.clone());
         let (cluster, namespaces) = (&hub.cluster, &hub.namespaces);
-        let managed = Source { cluster, resource: &managed_clusters(), namespaces, query: Query::all() };
+        let managed =
+            Source { cluster, resource: &Resource::managed_clusters(), namespaces, query: Query::all() };
         let moved = move || wake(hub_address(), Priority::Backlog);
         Arc::new(Self {
             addons: watch_addons(hub, &queue, &placed),
@@ -161,10 +159,10 @@ fn watch_addons(hub: &Hub, queue: &Queue, placed: &Arc<Links>) -> Optional<Addon
         }
     };
     let watch = move |stored: &Source<'_>| {
-        let source = Source { resource: &addon::resource(), query: Query::all(), ..*stored };
+        let source = Source { resource: &Resource::managed_cluster_addons(), query: Query::all(), ..*stored };
         Cache::new(&source, Addon::if_demanding, listener.clone())
     };
-    Optional::new(hub, ADDON_CRD, watch, || ())
+    Optional::new(hub, (ADDON_CRD, "ManagedClusterAddOn"), watch, || ())
 }
 
 impl Reconciler for Addons {

@@ -104,7 +104,7 @@ impl Site {
         self.namespaces.get(key, || {
             let source = Source {
                 cluster: self.connection.cluster(),
-                resource: &Resource::cluster_scoped("v1", "Namespace", "namespaces"),
+                resource: &Resource::namespaces(),
                 namespaces: &Namespaces::all(),
                 query: Query::all().named(key.name()).metadata_only(),
             };
@@ -120,7 +120,7 @@ impl Site {
         self.leases.get(key, || {
             let source = Source {
                 cluster: self.connection.cluster(),
-                resource: &Resource::namespaced("coordination.k8s.io/v1", "Lease", "leases"),
+                resource: &Resource::leases(),
                 namespaces: &Namespaces::only([key.namespace().to_owned()]),
                 query: Query::all().named(key.name()),
             };

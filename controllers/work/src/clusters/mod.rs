@@ -22,7 +22,7 @@ use fleetwright_runtime::{
     controller::Hub,
     remote::{Kubeconfigs, MANAGED_CLUSTER_SECRET, Remotes},
     runner::Priority,
-    watch::{Cache, Progress, Source},
+    watch::{Cache, Progress},
 };
 use parking_lot::{Mutex, RwLock};
 pub(crate) use standing::Unserved;
@@ -56,15 +56,9 @@ pub(crate) struct Clusters {
     listeners: Arc<RwLock<Vec<Listener>>>,
 }
 
-pub(crate) fn managed_clusters() -> Resource {
-    Resource::cluster_scoped("cluster.open-cluster-management.io/v1", "ManagedCluster", "managedclusters")
-}
-
 impl Clusters {
     pub(crate) fn new(hub: &Arc<Hub>) -> Arc<Self> {
-        let (clusters, secrets) = (managed_clusters(), Resource::secrets());
-        let source =
-            |resource, query| Source { cluster: &hub.cluster, resource, namespaces: &hub.namespaces, query };
+        let (clusters, secrets) = (Resource::managed_clusters(), Resource::secrets());
         let watched = hub.namespaces.clone();
         Arc::new_cyclic(|this: &Weak<Self>| {
             let this = this.clone();
@@ -73,12 +67,12 @@ impl Clusters {
             let secret_changed = changed.clone();
             Self {
                 managed: Cache::new(
-                    &source(&clusters, Query::all()),
+                    &hub.source(&clusters, Query::all()),
                     move |raw| watched.contains(raw.key().name()).then(|| Standing::of(raw))?,
                     move |update| _ = changed(update.key.name(), update.cause.into()),
                 ),
                 secrets: Cache::new(
-                    &source(&secrets, Kubeconfigs::of_managed_clusters().query),
+                    &hub.source(&secrets, Kubeconfigs::of_managed_clusters().query),
                     if_labelled,
                     move |update| _ = secret_changed(update.key.namespace(), update.cause.into()),
                 ),
@@ -115,7 +109,7 @@ impl Clusters {
     /// know yet that the cluster is being detached.
     pub(crate) async fn for_removal(&self, name: &str) -> Result<Access, ApiError> {
         let rest = self.hub.cluster.rest();
-        let standing = rest.get(&managed_clusters(), &Key::new("", name)).await?;
+        let standing = rest.get(&Resource::managed_clusters(), &Key::new("", name)).await?;
         let secret = rest.get(&Resource::secrets(), &secret_of(name)).await?;
         let is_labelled = secret.as_ref().and_then(if_labelled).is_some();
         if let Err(why) = Purpose::Removal.allows(standing.as_ref().and_then(Standing::of), is_labelled) {

@@ -4,20 +4,24 @@ use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 use fleetwright_apply::{
     Equivalences, Manifest, ObjectRef,
-    json::{self, items, text},
+    json::{self, text},
     merge::{KeyRules, Rules},
     order,
     target::{Applied, ApplyError, KeepLive, Managed, Policy, Replacement, ServerSide, Target},
 };
-use fleetwright_runtime::{Key, client::ApiError};
+use fleetwright_runtime::{
+    Key,
+    client::{ApiError, Resource},
+};
 use serde_json::{Value, json};
 
 use super::{
     delivery::Wanted,
     ignored::Ignored,
-    memory::{LABEL, OWNER, Site, slot},
-    pass::{Halt, Pass, describe, namespaces},
+    memory::slot,
+    pass::{Halt, Pass, describe},
     sharing::Peer,
+    site::{LABEL, OWNER, Site},
     spec::{Strategy, field_manager},
     status::{self, APPLIED, COMPLETE},
     work::{KLUSTERLET_FINALIZER, claim},
@@ -181,7 +185,8 @@ impl Pass<'_> {
             }
             Err(error @ ApplyError::NoNamespace) => {
                 let name = wanted.object.namespace;
-                let observe = || site.target.observe(&Arc::new(namespaces()), &Key::new("", name), false);
+                let observe =
+                    || site.target.observe(&Arc::new(Resource::namespaces()), &Key::new("", name), false);
                 self.memory.namespaces.entry(name.to_owned()).or_insert_with(observe);
                 return Err(Obstacle::Missing(error.to_string()));
             }
@@ -289,8 +294,7 @@ async fn disown_klusterlet(site: &Site, wanted: &Wanted<'_>) -> Result<(), ApiEr
             && text(&owner["apiVersion"]).starts_with("work.open-cluster-management.io/")
     };
     let live = read(site, wanted).await?;
-    let (dropped, kept): (Vec<_>, Vec<_>) =
-        items(&live["metadata"]["ownerReferences"]).iter().partition(is_klusterlets);
+    let (dropped, kept): (Vec<_>, Vec<_>) = json::owners(&live).iter().partition(is_klusterlets);
     if !dropped.is_empty() {
         let patch = json!({"metadata": {"resourceVersion": live["metadata"]["resourceVersion"], "ownerReferences": kept}});
         site.target.cluster().rest().patch(&wanted.resource, &wanted.object.key(), &patch).await?;

@@ -17,10 +17,11 @@ use tokio::time::Instant;
 
 use super::{
     applying::{Context, Obstacle},
-    memory::{Site, slot},
+    memory::slot,
     on,
     pass::{Halt, Pass},
     record::{self, Entry},
+    site::Site,
     spec::{self, Settings, Spec, Strategy, as_written, is_same},
     status::{self, APPLIED, COMPLETE, PRUNED, Report, Said},
     work::{KLUSTERLET_FINALIZER, claim},

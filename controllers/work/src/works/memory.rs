@@ -4,51 +4,12 @@ use std::{collections::HashMap, sync::Arc};
 
 use fleetwright_apply::{
     ObjectRef,
-    target::{Managed, Marks, Observed, Target},
+    target::{Managed, Observed},
 };
-use fleetwright_runtime::{
-    FIELD_MANAGER,
-    client::Resource,
-    cluster::Namespaces,
-    links::Topic,
-    runner::{Priority, Queue},
-};
+use fleetwright_runtime::{client::Resource, links::Topic};
 use tokio::time::Instant;
 
-use super::feedback::Findings;
-use crate::clusters::Connection;
-
-/// Every object that we write carries this label, and is watched by it.
-pub(super) const LABEL: (&str, &str) = ("fleetwright.dev/delivered-by", "work");
-/// The name that the hub has for the cluster. Only an object that carries it is ever deleted.
-pub(super) const OWNER: &str = "fleetwright.dev/cluster";
-
-/// A connected cluster, and the watches that its works share.
-pub(super) struct Site {
-    pub(super) connection: Connection,
-    pub(super) target: Target,
-    pub(super) queue: Queue,
-}
-
-impl Site {
-    pub(super) fn new(
-        connection: Connection,
-        queue: Queue,
-        announce: impl Fn(Topic, Priority) + Send + Sync + 'static,
-    ) -> Self {
-        let marks = Marks {
-            label: (LABEL.0, LABEL.1.to_owned()),
-            owner_annotation: OWNER,
-            is_kept: |_| false,
-            our_managers: &[FIELD_MANAGER],
-        };
-        Self {
-            target: Target::new(connection.cluster().clone(), Namespaces::all(), marks, announce),
-            connection,
-            queue,
-        }
-    }
-}
+use super::{feedback::Findings, site::Site};
 
 #[derive(Default)]
 pub(super) struct Memory {

@@ -18,10 +18,12 @@ mod path;
 mod pruning;
 mod record;
 mod sharing;
+mod site;
 mod spec;
 mod status;
 mod turns;
 mod work;
+mod writer;
 
 use std::{
     collections::HashMap,
@@ -40,12 +42,7 @@ use fleetwright_runtime::{
 };
 use parking_lot::Mutex;
 
-use self::{
-    memory::{Memory, Site},
-    pass::Pass,
-    turns::Turns,
-    work::{Cached, manifest_works},
-};
+use self::{memory::Memory, pass::Pass, site::Site, turns::Turns, work::Cached};
 use crate::{
     clusters::{Clusters, Connection},
     flags::Flags,
@@ -76,7 +73,7 @@ struct Triggers {
 
 impl Works {
     pub(crate) fn new(hub: &Arc<Hub>, clusters: &Arc<Clusters>, flags: &Flags) -> Arc<Self> {
-        let (resource, queue) = (manifest_works(), Queue::new("work"));
+        let (resource, queue) = (Resource::manifest_works(), Queue::new("work"));
         let counts = ObjectCounts::new("ManifestWork");
         let triggers = Arc::new(Triggers { queue: queue.clone(), interests: Links::default(), counts });
         let on_work = triggers.clone();

@@ -8,8 +8,9 @@ use super::{
     applying::{Done, Obstacle},
     delivery::Wanted,
     feedback::Findings,
-    memory::{Followed, Site, slot},
+    memory::{Followed, slot},
     pass::{Halt, Pass},
+    site::Site,
     status::{self, COMPLETE, Report},
 };
 

@@ -1,27 +1,25 @@
-//! One look at one work: whether its cluster is ours, and all that is written to the hub.
+//! One look at one work: whether its cluster is ours, and whether the work stays or leaves.
 
 use std::{sync::Arc, time::Duration};
 
-use fleetwright_apply::{
-    json::{entries, text},
-    refusal,
-};
+use fleetwright_apply::refusal;
 use fleetwright_runtime::{
     Key,
-    client::{ApiError, RawObject, Resource},
+    client::{ApiError, Resource},
     runner::{Failure, Next},
-    text::differs_in_words,
     verdict,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     Works,
-    memory::{Memory, Site},
+    memory::Memory,
     record::{self, Entry},
+    site::Site,
     spec::Spec,
-    status::{self, APPLIED, AVAILABLE, DELETING, Moment, PRUNED, Said},
+    status::{self, Moment, Said},
     work::{FINALIZER, KLUSTERLET_FINALIZER, Work},
+    writer::deleting,
 };
 use crate::clusters::{Access, Connection, Unserved};
 
@@ -51,38 +49,6 @@ pub(super) enum Halt {
 impl From<Failure> for Halt {
     fn from(failure: Failure) -> Self {
         Self::Hub(failure)
-    }
-}
-
-impl Site {
-    /// Runs a few requests about `subject`, within the cluster's time limit.
-    pub(super) async fn ask<T>(&self, subject: &str, requests: impl Future<Output = T>) -> Result<T, Halt> {
-        let answer = self.queue.lend_while(self.connection.within(requests)).await;
-        answer.map_err(|error| Halt::Silence(format!("{subject}: {error}")))
-    }
-
-    /// For so many requests that no time limit fits.
-    pub(super) async fn ask_at_length<T>(
-        &self,
-        subject: &str,
-        requests: impl Future<Output = T>,
-    ) -> Result<T, Halt> {
-        let answer = self.queue.lend_while(self.connection.while_up(requests)).await;
-        answer.map_err(|error| Halt::Silence(format!("{subject}: {error}")))
-    }
-
-    /// Like [`Self::ask`], for requests that may be refused, which concerns only their object.
-    pub(super) async fn try_ask<T>(
-        &self,
-        subject: &str,
-        requests: impl Future<Output = Result<T, ApiError>>,
-    ) -> Result<Result<T, ApiError>, Halt> {
-        match self.ask(subject, requests).await? {
-            Err(error @ (ApiError::Unreachable(_) | ApiError::Timeout)) => {
-                Err(Halt::Silence(format!("{subject}: {error}")))
-            }
-            answer => Ok(answer),
-        }
     }
 }
 
@@ -194,8 +160,10 @@ impl Pass<'_> {
 
     /// Deleting either deletes every work at once, which is no reason to think that their objects are unwanted.
     async fn is_swept_away(&self) -> Result<bool, Failure> {
-        let holders =
-            [(Resource::crds(), self.works.resource.to_string()), (namespaces(), self.cluster().to_owned())];
+        let holders = [
+            (Resource::crds(), self.works.resource.to_string()),
+            (Resource::namespaces(), self.cluster().to_owned()),
+        ];
         for (resource, name) in holders {
             let found = self.works.hub.cluster.rest().get(&resource, &Key::new("", &name)).await?;
             let found = found.map(|raw| raw.parse::<Value>()).transpose()?;
@@ -226,111 +194,9 @@ impl Pass<'_> {
     pub(super) fn moment(&self) -> Moment {
         Moment { generation: self.work.generation(), now: verdict::now() }
     }
-
-    pub(super) fn note(&self, reason: &str, message: &str) {
-        tracing::info!("{message}");
-        self.works.hub.events.normal(&self.works.subject(self.key, self.work.uid()), reason, message);
-    }
-
-    /// Applied keeps its verdict on this generation, if it has one: the objects still run.
-    async fn say_waiting(&mut self, reason: &'static str, why: &str) -> Result<(), Failure> {
-        let conditions = &self.work.status()["conditions"];
-        let is_current = |condition: &Value| condition["observedGeneration"] == self.work.generation();
-        let mut said = Vec::new();
-        if self.work.is_deleted() {
-            said.push(deleting(format!("It waits for its cluster: {why}")));
-        } else {
-            let applied = status::find(conditions, APPLIED);
-            if !is_current(applied) || applied["status"] == "Unknown" {
-                said.push(Said::new(APPLIED, None, reason, why));
-            }
-            said.push(Said::availability_unknown(why));
-        }
-        // Some messages hold a time or a port, and would be news at every attempt.
-        said.retain(|said| {
-            let before = status::find(conditions, &said.kind);
-            !is_current(before) || differs_in_words(text(&before["message"]), &said.message)
-        });
-        if said.is_empty() { Ok(()) } else { self.say(&said).await }
-    }
-
-    pub(super) async fn say(&mut self, said: &[Said]) -> Result<(), Failure> {
-        let conditions = status::with(&self.work.status()["conditions"], said, self.moment());
-        self.write_status(json!({"conditions": conditions})).await
-    }
-
-    /// Writes the fields of `status`, unless the work has them already.
-    pub(super) async fn write_status(&mut self, status: Value) -> Result<(), Failure> {
-        if entries(&status).all(|(field, value)| self.work.status()[field] == *value) {
-            return Ok(());
-        }
-        let before = self.work.status()["conditions"].clone();
-        self.take_in(&self.works.cache.patch_status(self.key, self.work.version(), status).await?)?;
-        let is_bad = |condition: &&Value| match text(&condition["type"]) {
-            APPLIED => condition["status"] == "False",
-            PRUNED => condition["reason"] == "DeletionFailed",
-            // An unreachable cluster shows in Available even when the work is applied.
-            _ => condition["status"] == "Unknown",
-        };
-        let now = &self.work.status()["conditions"];
-        for condition in
-            [APPLIED, AVAILABLE, PRUNED].map(|kind| status::find(now, kind)).into_iter().filter(is_bad)
-        {
-            if status::find(&before, text(&condition["type"]))["message"] != condition["message"] {
-                let subject = self.works.subject(self.key, self.work.uid());
-                self.works.hub.events.warning(
-                    &subject,
-                    text(&condition["reason"]),
-                    text(&condition["message"]),
-                );
-            }
-        }
-        Ok(())
-    }
-
-    /// Stores the record and our finalizer in one write, if either is missing.
-    pub(super) async fn write_record(&mut self, entries: Vec<Entry>) -> Result<(), ApiError> {
-        let (record, mut finalizers) = (record::write(entries), self.work.finalizers());
-        if !self.work.holds(FINALIZER) {
-            finalizers.push(FINALIZER);
-        } else if record == self.work.record() {
-            return Ok(());
-        }
-        let metadata = json!({"finalizers": finalizers, "annotations": {record::ANNOTATION: record}});
-        self.patch_metadata(metadata).await
-    }
-
-    pub(super) async fn drop_finalizers(&mut self, names: &[&str]) -> Result<(), Failure> {
-        let (dropped, kept): (Vec<_>, Vec<_>) =
-            self.work.finalizers().into_iter().partition(|it| names.contains(it));
-        if !dropped.is_empty() {
-            let metadata = json!({"finalizers": kept});
-            self.patch_metadata(metadata).await?;
-        }
-        Ok(())
-    }
-
-    async fn patch_metadata(&mut self, metadata: Value) -> Result<(), ApiError> {
-        let written =
-            self.works.cache.patch(self.key, self.work.version(), json!({"metadata": metadata})).await?;
-        self.take_in(&written)
-    }
-
-    fn take_in(&mut self, written: &RawObject) -> Result<(), ApiError> {
-        self.work = Work::of(written).ok_or(ApiError::Undecodable(0, 0))?;
-        Ok(())
-    }
 }
 
 /// An admission webhook that refuses a write may quote the object.
 pub(super) fn describe(resource: &Resource, error: &ApiError) -> String {
     refusal::describe(*resource == Resource::secrets(), error)
-}
-
-pub(super) fn namespaces() -> Resource {
-    Resource::cluster_scoped("v1", "Namespace", "namespaces")
-}
-
-fn deleting(message: impl AsRef<str>) -> Said {
-    Said::new(DELETING, Some(true), "WorkDeleting", message)
 }

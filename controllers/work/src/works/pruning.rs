@@ -17,14 +17,14 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::{
-    memory::{OWNER, Site},
     pass::{Halt, Pass, describe},
     record::Entry,
     sharing::{self, Peer},
+    site::{OWNER, Site},
     spec::{Spec, Strategy},
     work::Work,
 };
-use crate::{addons::managed_cluster_addons, clusters::Access};
+use crate::clusters::Access;
 
 /// The cluster needs them, or all its add-ons do.
 const LASTING_NAMESPACES: [&str; 5] =
@@ -148,7 +148,8 @@ impl Pass<'_> {
     async fn has_lost_addon(&self) -> Result<bool, Failure> {
         let Some((name, uid)) = self.work.addon() else { return Ok(false) };
         let (rest, key) = (self.works.hub.cluster.rest(), Key::new(self.cluster(), name));
-        let found = rest.get(&managed_cluster_addons(), &key).await?.filter(|addon| addon.uid() == uid);
+        let found =
+            rest.get(&Resource::managed_cluster_addons(), &key).await?.filter(|addon| addon.uid() == uid);
         let found = found.map(|addon| addon.parse::<Value>()).transpose()?;
         Ok(found.is_none_or(|it| items(&it["metadata"]["finalizers"]).contains(&"foregroundDeletion".into())))
     }
@@ -233,10 +234,7 @@ impl Unwanted {
 mod tests {
     use serde_json::json;
 
-    use super::{
-        super::{pass::namespaces, spec::as_written},
-        *,
-    };
+    use super::{super::spec::as_written, *};
 
     fn manifest(kind: &str, namespace: &str, name: &str) -> Value {
         json!({"apiVersion": "v1", "kind": kind, "metadata": {"namespace": namespace, "name": name}})
@@ -245,7 +243,7 @@ mod tests {
     fn unwanted(manifest: &Value, is_orphan: bool) -> Unwanted {
         Unwanted {
             entry: Entry::of(&as_written(manifest), manifest, false),
-            resource: Arc::new(namespaces()),
+            resource: Arc::new(Resource::namespaces()),
             is_orphan,
         }
     }

@@ -5,9 +5,10 @@ use fleetwright_apply::{
     json::{self, annotation, items, text},
 };
 use fleetwright_runtime::{
-    client::{RawObject, Resource},
+    client::RawObject,
     links::{Topic, digest},
     metrics::ConditionLabels,
+    names::LAST_APPLIED,
     watch::Aside,
 };
 use serde_json::Value;
@@ -20,10 +21,6 @@ use super::{
 
 pub(super) const FINALIZER: &str = "fleetwright.dev/work";
 pub(super) const KLUSTERLET_FINALIZER: &str = "cluster.open-cluster-management.io/manifest-work-cleanup";
-
-pub(super) fn manifest_works() -> Resource {
-    Resource::namespaced("work.open-cluster-management.io/v1", "ManifestWork", "manifestworks")
-}
 
 #[derive(PartialEq)]
 pub(super) struct Cached {
@@ -76,7 +73,7 @@ pub(super) struct Work(Value);
 impl Work {
     pub(super) fn of(raw: &RawObject) -> Option<Self> {
         let mut object: Value = raw.parse().ok()?;
-        let copy = ["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"];
+        let copy = ["metadata", "annotations", LAST_APPLIED];
         json::set(&mut object, &copy, &Value::Null);
         json::set(&mut object, &["metadata", "managedFields"], &Value::Null);
         Some(Self(object))
@@ -103,7 +100,7 @@ impl Work {
     }
 
     pub(super) fn finalizers(&self) -> Vec<&str> {
-        items(&self.0["metadata"]["finalizers"]).iter().map(text).collect()
+        json::finalizers(&self.0)
     }
 
     pub(super) fn holds(&self, finalizer: &str) -> bool {
@@ -112,7 +109,7 @@ impl Work {
 
     /// The name and UID of the ManagedClusterAddOn that owns it.
     pub(super) fn addon(&self) -> Option<(&str, &str)> {
-        let owners = items(&self.0["metadata"]["ownerReferences"]);
+        let owners = json::owners(&self.0);
         let owner = owners.iter().find(|owner| owner["kind"] == "ManagedClusterAddOn")?;
         Some((text(&owner["name"]), text(&owner["uid"])))
     }

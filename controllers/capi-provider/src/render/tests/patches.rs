@@ -1,5 +1,4 @@
 use super::*;
-use crate::render::selector::Selector;
 
 fn render(spec: Value) -> Result<Vec<Value>, String> {
     let crd = object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "c", "spec: {scope: Cluster}");
@@ -48,22 +47,6 @@ fn a_patch_is_filtered_by_every_part_of_its_target() {
     }
     assert!(hits(json!({"version": "v2"})).unwrap_err().starts_with("spec.patches[0] matches nothing"));
     assert!(hits(json!({"labelSelector": "a b"})).unwrap_err().contains("invalid target.labelSelector"));
-}
-
-#[test]
-fn selectors_are_read_as_kubectl_reads_them() {
-    let matches = |text| Selector::parse(text).map(|it| it.matches(&json!({"a": "1", "e": ""})));
-    for text in
-        ["", "a", "!b", "a=1", "a == 1, e=", "b!=1", "a in (2, 1),a notin(3)", "b notin (1)", "a>0,a<2"]
-    {
-        assert_eq!(matches(text), Some(true), "{text}");
-    }
-    for text in ["b", "!a", "a=2", "b=", "a!=1", "a in (2,3)", "a notin (1)", "a>1", "e<1", "a,b"] {
-        assert_eq!(matches(text), Some(false), "{text}");
-    }
-    for text in ["!", "=1", "a,", "a in 1", "a in (1", "a=1=2", "a>x", "é"] {
-        assert_eq!(matches(text), None, "{text}");
-    }
 }
 
 #[test]

@@ -31,15 +31,8 @@ const SKIP: &str = "high-availability-config.resources.gardener.cloud/skip";
 const AUTOSCALER: &str = "HorizontalPodAutoscaler";
 
 /// Gives workloads the replicas, zones and spread that their namespace asks for.
-pub const HIGH_AVAILABILITY_CONFIG: Definition = Definition {
-    name: NAME,
-    on_by_default: false,
-    crds: Vec::new,
-    uses: &[],
-    convert: None,
-    flags: Flags::augment_args,
-    build: |flags, hub| build(flags, hub).boxed(),
-};
+pub const HIGH_AVAILABILITY_CONFIG: Definition =
+    Definition::opt_in(NAME, Flags::augment_args, |flags, hub| build(flags, hub).boxed());
 
 #[derive(Args)]
 #[group(id = NAME)]
@@ -59,13 +52,13 @@ async fn build(flags: &ArgMatches, hub: &Hub) -> Built {
     let handler = Arc::new(Handler {
         namespaces: Lookup::new(
             &target,
-            Resource::cluster_scoped("v1", "Namespace", "namespaces"),
+            Resource::namespaces(),
             Query::all().labels(format!("{CONSIDER}=true")).metadata_only(),
             |namespace| Some(Topology::of(&namespace.parse().ok()?)),
         ),
         autoscalers: Lookup::new(
             &target,
-            Resource::namespaced("autoscaling/v2", AUTOSCALER, "horizontalpodautoscalers"),
+            Resource::horizontal_pod_autoscalers(),
             Query::all(),
             Autoscaler::of,
         ),

@@ -7,7 +7,7 @@ use fleetwright_apply::json;
 use fleetwright_runtime::text::one_line;
 use serde_json::Value;
 
-use crate::managed_resource::label_value;
+use crate::label_value;
 
 const PREFIX: &str = "high-availability-config.resources.gardener.cloud/";
 const TOLERANCE: &str = "failure-tolerance-type";

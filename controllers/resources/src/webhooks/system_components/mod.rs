@@ -21,22 +21,15 @@ use serde_json::{Value, json};
 
 use self::toleration::Toleration;
 use super::{Lookup, Narrow, new_pods, serve, webhook};
-use crate::{managed_resource::label_value, read_flags, structured, target_cluster::TargetFlags};
+use crate::{label_value, read_flags, structured, target_cluster::TargetFlags};
 
 const NAME: &str = "system-components-config";
 const CONSIDER: &str = "system-components-config.resources.gardener.cloud/consider";
 const SKIP: &str = "system-components-config.resources.gardener.cloud/skip";
 
 /// Gives pods a node selector, and tolerations for the Nodes of system components.
-pub const SYSTEM_COMPONENTS_CONFIG: Definition = Definition {
-    name: NAME,
-    on_by_default: false,
-    crds: Vec::new,
-    uses: &[],
-    convert: None,
-    flags: Flags::augment_args,
-    build: |flags, hub| build(flags, hub).boxed(),
-};
+pub const SYSTEM_COMPONENTS_CONFIG: Definition =
+    Definition::opt_in(NAME, Flags::augment_args, |flags, hub| build(flags, hub).boxed());
 
 type Labels = BTreeMap<String, String>;
 type Tolerations = BTreeSet<Toleration>;
@@ -87,7 +80,7 @@ async fn build(flags: &ArgMatches, hub: &Hub) -> Built {
     let selector =
         flags.system_components_config_node_selector.iter().map(|(key, value)| format!("{key}={value}"));
     let query = Query::all().labels(Vec::from_iter(selector).join(","));
-    let nodes = Lookup::new(&target, Resource::cluster_scoped("v1", "Node", "nodes"), query, needs_of);
+    let nodes = Lookup::new(&target, Resource::nodes(), query, needs_of);
     let handler = Arc::new(Handler {
         nodes: nodes.clone(),
         selector: flags.system_components_config_pod_node_selector,
@@ -140,7 +133,7 @@ impl Handler {
 }
 
 fn is_a_daemon(pod: &Value) -> bool {
-    json::items(&pod["metadata"]["ownerReferences"]).iter().any(|owner| {
+    json::owners(pod).iter().any(|owner| {
         owner["controller"] == true && owner["apiVersion"] == "apps/v1" && owner["kind"] == "DaemonSet"
     })
 }

@@ -6,6 +6,8 @@
 //!
 //! A config keeps Butane's names until the last step, so that messages use the user's own.
 
+mod devices;
+mod field;
 mod merge;
 mod rules;
 mod schema;

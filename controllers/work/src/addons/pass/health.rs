@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use fleetwright_runtime::{Key, runner::Failure, verdict::Verdict};
+use fleetwright_runtime::{Key, clock::after, runner::Failure, verdict::Verdict};
 
-use super::{Pass, after};
+use super::Pass;
 use crate::addons::{
     addon::{AVAILABLE, Addon, Health},
     site::Site,

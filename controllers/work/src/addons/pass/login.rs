@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use fleetwright_apis::addon::names::TOKEN_LABEL;
 use fleetwright_apply::{json::label, refusal};
 use fleetwright_runtime::{
     Key,
     client::{ApiError, Resource, Rest},
+    clock::after,
     runner::Failure,
     token,
     verdict::Verdict,
@@ -13,14 +15,12 @@ use fleetwright_runtime::{
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Pass, after};
+use super::Pass;
 use crate::addons::{
     addon::{self, Addon, TOKEN_REFRESHED},
     secret::Wanted,
     site::{Phase, Site},
 };
-
-const MADE_FOR_TOKENS: &str = "addon.open-cluster-management.io/token-infrastructure";
 
 /// Why the Secret is not as it should be.
 enum Hitch {
@@ -134,10 +134,10 @@ impl Pass<'_> {
 /// Whoever writes an add-on's status must not get the token of just any account of that name.
 async fn issue(hub: &Rest, wanted: &Wanted<'_>, validity: Duration) -> Result<token::Granted, Hitch> {
     let key = addon::account(wanted.addon);
-    let account = hub.get(&token::service_accounts(), &key).await;
+    let account = hub.get(&Resource::service_accounts(), &key).await;
     let account = account.map_err(cannot(format!("read ServiceAccount {key}")))?;
     let account = account.filter(|it| it.uid() == wanted.account_uid).and_then(|it| it.parse::<Value>().ok());
-    if account.is_none_or(|account| label(&account, MADE_FOR_TOKENS) != "true") {
+    if account.is_none_or(|account| label(&account, TOKEN_LABEL) != "true") {
         let why =
             format!("ServiceAccount {key} is not the one that the addon controller made for this add-on");
         return Err(Hitch::Failed(why));

@@ -22,11 +22,11 @@ use tokio::time::Instant;
 
 use super::{
     Addons,
-    addon::{self, Addon, Health, TOKEN_REFRESHED},
+    addon::{Addon, Health, TOKEN_REFRESHED},
     secret::Held,
     site::{Site, default_namespace},
 };
-use crate::clusters::{Access, managed_clusters};
+use crate::clusters::Access;
 
 pub(super) struct Pass<'a> {
     shared: &'a Addons,
@@ -95,7 +95,7 @@ impl<'a> Pass<'a> {
             return Err(Failure::Stale);
         }
         let message = format!("cannot keep namespace {key} on the cluster: {error}");
-        let subject = Subject { resource: &managed_clusters(), key: cluster, uid: &site.uid };
+        let subject = Subject { resource: &Resource::managed_clusters(), key: cluster, uid: &site.uid };
         self.shared.hub.events.warning(&subject, "AddOnNamespaceFailed", &message);
         Err(Failure::Transient(message))
     }
@@ -153,7 +153,7 @@ impl<'a> Pass<'a> {
             }
         });
         for (secret, held) in spare {
-            let live = hub.cluster.rest().get(&addon::resource(), &held.addon).await?;
+            let live = hub.cluster.rest().get(&Resource::managed_cluster_addons(), &held.addon).await?;
             let live = live.map(|raw| raw.parse::<Value>()).transpose()?;
             if live.is_some_and(|live| wants(&held.addon, &Addon::read(&held.addon, &live), &secret))
                 || !matches!(self.shared.clusters.for_removal(self.key.name()).await?, Access::Ready(_))
@@ -211,12 +211,8 @@ impl<'a> Pass<'a> {
             let what = if of_status { "status" } else { "hub kubeconfig" };
             let message =
                 format!("its {what} keeps being changed{}; repairs slow down", rival(before, of_status));
-            let subject = Subject { resource: &addon::resource(), key, uid: &addon.uid };
+            let subject = Subject { resource: &Resource::managed_cluster_addons(), key, uid: &addon.uid };
             self.shared.hub.events.warning(&subject, "Contested", &message);
         }
     }
-}
-
-fn after(time: Timestamp, duration: Duration) -> Timestamp {
-    time.checked_add(duration).unwrap_or(Timestamp::MAX)
 }

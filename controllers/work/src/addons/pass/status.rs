@@ -3,7 +3,7 @@
 use fleetwright_apply::json::items;
 use fleetwright_runtime::{
     Key,
-    client::ApiError,
+    client::{ApiError, Resource},
     events::Subject,
     runner::Failure,
     verdict::{self, Verdict},
@@ -32,7 +32,7 @@ impl Pass<'_> {
             return Ok(());
         }
 
-        let (hub, resource) = (&self.shared.hub, addon::resource());
+        let (hub, resource) = (&self.shared.hub, Resource::managed_cluster_addons());
         let Some(raw) = hub.cluster.rest().get(&resource, key).await? else { return Ok(()) };
         let live: Value = raw.parse()?;
         if Addon::read(key, &live) != *addon {

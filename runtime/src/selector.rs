@@ -1,10 +1,9 @@
-//! Label selectors as `kubectl --selector` takes them.
+//! Label selectors as `kubectl --selector` takes them. kube can write them, but not read them.
 
-use fleetwright_apply::json::text;
 use serde_json::Value;
 
 /// Keys, each with what it must meet.
-pub(super) struct Selector<'a>(Vec<(&'a str, Test<'a>)>);
+pub struct Selector<'a>(Vec<(&'a str, Test<'a>)>);
 
 enum Test<'a> {
     Present,
@@ -17,7 +16,7 @@ enum Test<'a> {
 
 impl<'a> Selector<'a> {
     /// An empty one selects everything.
-    pub(super) fn parse(text: &'a str) -> Option<Self> {
+    pub fn parse(text: &'a str) -> Option<Self> {
         if text.trim().is_empty() {
             return Some(Self(Vec::new()));
         }
@@ -29,9 +28,10 @@ impl<'a> Selector<'a> {
         terms.map(|term| requirement(term.trim())).collect::<Option<_>>().map(Self)
     }
 
-    pub(super) fn matches(&self, labels: &Value) -> bool {
+    /// Whether it selects an object with these labels.
+    pub fn matches(&self, labels: &Value) -> bool {
         self.0.iter().all(|(key, test)| {
-            let value = labels.get(key).map(text);
+            let value = labels.get(key).map(|value| value.as_str().unwrap_or(""));
             let number = || value.and_then(|value| value.parse::<i64>().ok());
             match test {
                 Test::Present => value.is_some(),
@@ -79,4 +79,27 @@ fn word(text: &str) -> Option<&str> {
 
 fn is_in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || "-_./".contains(c)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn selectors_are_read_as_kubectl_reads_them() {
+        let matches = |text| Selector::parse(text).map(|it| it.matches(&json!({"a": "1", "e": ""})));
+        for text in
+            ["", "a", "!b", "a=1", "a == 1, e=", "b!=1", "a in (2, 1),a notin(3)", "b notin (1)", "a>0,a<2"]
+        {
+            assert_eq!(matches(text), Some(true), "{text}");
+        }
+        for text in ["b", "!a", "a=2", "b=", "a!=1", "a in (2,3)", "a notin (1)", "a>1", "e<1", "a,b"] {
+            assert_eq!(matches(text), Some(false), "{text}");
+        }
+        for text in ["!", "=1", "a,", "a in 1", "a in (1", "a=1=2", "a>x", "é"] {
+            assert_eq!(matches(text), None, "{text}");
+        }
+    }
 }
