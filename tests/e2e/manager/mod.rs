@@ -3,6 +3,7 @@
 mod certificates;
 mod command_line;
 mod election;
+mod example;
 mod observability;
 mod start_up;
 
