@@ -123,7 +123,7 @@ fn a_bundle_is_planned_with_the_rights_of_its_account() {
         Trial::confined(&["managed-resource"]).flag("--managed-resource-default-service-account=deployer");
     trial.bundle(&[&trial.config_map("a", "first")]);
     let account = format!("system:serviceaccount:{}:deployer", trial.namespace);
-    let plan = trial.plan().expect(1, &["Plan: 1 to change.", "ApplyFailed", &account]);
+    let plan = trial.plan().expect(2, &["Plan: 1 to change.", "managed-resource fails for", &account]);
     assert!(!plan.headings().contains(&trial.heading("create ConfigMap", "a")));
 
     let trusted = format!("--trusted-namespaces={}", trial.namespace);
