@@ -3,7 +3,7 @@
 mod bad_input;
 mod budget;
 mod configuration;
-mod harness;
+pub mod harness;
 mod health;
 mod hooks;
 mod hosted;

@@ -1,4 +1,7 @@
 //! Every controller under faults. A [`rig::Scenario`] says what a user does, and the rig disturbs it.
 
+mod addons;
 mod bundles;
+mod handling;
 mod rig;
+mod witness;
