@@ -113,8 +113,8 @@ impl Pass<'_> {
         };
         self.memory.census.iter_mut().for_each(|names| names.extend([intent.machine.clone()]));
         if let Err((kind, error)) = self.make_all(template, &intent, domain).await {
-            // Without a clear answer the Machine may yet appear, and would need the other two.
-            if error.code().is_some_and(|code| code != 504) {
+            // Only a refusal is final. After a server's error the Machine may yet appear, and need the other two.
+            if error.code().is_some_and(|code| code < 500 && code != 429) {
                 self.clear_up(&intent).await?;
             }
             if error.is_conflict() {

@@ -275,6 +275,7 @@ impl Pass<'_> {
             failed: check.map(|check| check.since.unwrap_or(machine.meta.created)),
             replaces: annotations.get(names::REMEDIATION_FOR).and_then(|record| Remediation::parse(record)),
             node: self.node_of(machine, view.map(|view| &view.nodes[..])),
+            has_data: !machine.data_secret.is_empty(),
             bootstrap_fault: parts.config.as_ref().and_then(|part| part.kept.fault.clone()),
             waits_at: machine.waits_at(),
             has_drain_hook: annotations.contains_key(names::DRAIN_HOOK),

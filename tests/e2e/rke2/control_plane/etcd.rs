@@ -189,6 +189,24 @@ fn a_legacy_control_plane_shrinks_without_the_authorities_of_etcd() {
 }
 
 #[test]
+fn a_legacy_control_plane_whose_etcd_trusts_another_authority_has_rke2_remove_the_second_member() {
+    let tenant = Tenant::new();
+    let servers = tenant.hosts();
+    let stranger = fleetwright_testbed::Authority::new().unwrap();
+    let texts = json!({"stringData": {"tls.crt": stranger.pem(), "tls.key": stranger.key_pem()}});
+    tenant.object("v1", "Secret", &format!("{NAME}-etcd")).edit(texts);
+    let manifest = tenant.control_plane(NAME).with_spec(json!({"replicas": 2}));
+    tenant.create(&manifest.annotated("controlplane.cluster.x-k8s.io/legacy", ""));
+    servers.until_settled(2);
+
+    servers.change(json!({"replicas": 1}));
+    servers.until_settled(1);
+    let gone = servers.sim.history().deleted().remove(0);
+    servers.assert_in_order(&[Event::RemovalAnswered(gone.clone()), Event::Destroyed(gone)]);
+    assert!(!servers.sim.history().lost_quorum());
+}
+
+#[test]
 fn while_the_authority_of_etcd_is_lost_a_deleted_machine_keeps_running() {
     let tenant = Tenant::new();
     let (servers, [first, second]) = tenant.servers(json!({}));

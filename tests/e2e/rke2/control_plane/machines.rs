@@ -118,6 +118,21 @@ fn a_refused_machine_leaves_no_clone_or_config_behind() {
 }
 
 #[test]
+fn after_a_servers_error_the_machine_may_yet_appear_and_so_its_clone_and_config_stay() {
+    let tenant = Tenant::new();
+    tenant.supply_authorities(NAME);
+    let fail = |_: &Value| Verdict::Fail("request timed out".into());
+    let fault = Interceptor::start(tenant.client(), &tenant.namespace, &["CREATE"], &["machines"], fail);
+    tenant.by_hand(NAME).control_plane.until_message(SCALING_UP, "request timed out");
+    assert_eq!(tenant.census(), [1, 1, 0]);
+    let clone = tenant.list(INFRASTRUCTURE_API, INFRASTRUCTURE_MACHINE).remove(0);
+
+    fault.lift();
+    let [.., taken] = tenant.parts(&tenant.until_one_machine());
+    assert_eq!(taken.get().uid(), clone.uid());
+}
+
+#[test]
 fn a_crash_after_any_of_the_three_creations_leads_to_exactly_one_machine() {
     // The Lease of a killed manager would keep its successor waiting.
     const FLAGS: &[&str] = &["--leader-elect=false"];

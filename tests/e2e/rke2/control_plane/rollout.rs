@@ -45,6 +45,35 @@ fn a_control_plane_says_why_its_first_server_gets_no_bootstrap_data() {
 }
 
 #[test]
+fn a_first_server_without_bootstrap_data_is_replaced_once_the_spec_is_corrected() {
+    let tenant = Tenant::new();
+    let file = json!({"path": "/etc/motd", "contentFrom": {"secret": {"name": "misspelt", "key": "text"}}});
+    let servers = tenant.imagine(NAME).create(json!({"files": [file]}));
+    servers.until_message(State("Initialized", "False", "NotInitialized"), "misspelt");
+    servers.change(json!({"files": null}));
+    assert_eq!(servers.until_ready(), servers.until_made(2));
+    assert_eq!(servers.sim.history().machine_counts(), [1, 0, 1]);
+}
+
+#[test]
+fn a_serving_certificate_shows_that_rke2_has_started_but_only_once_a_server_has_its_data() {
+    let tenant = Tenant::new();
+    let servers = tenant.hosts();
+    servers.sim.set_boot(Boot::Held);
+    let serving = cluster_object("v1", "Secret", "rke2-serving").in_namespace("kube-system");
+    servers.sim.workload().unwrap().create(&serving).unwrap();
+    let servers = servers.create(json!({"serverConfig": {"auditPolicySecret": {"name": "belated"}}}));
+    let seen = servers.until_state(State("ControlPlaneComponentsHealthy", "Unknown", "HealthUnknown"));
+    assert!(shows(&seen, State("Initialized", "False", "NotInitialized")), "{}", seen["status"]);
+
+    tenant.create(&tenant.secret("belated", json!({"audit-policy.yaml": "kind: Policy"})));
+    assert_eq!(
+        servers.until_state(State("Initialized", "True", "Initialized"))["status"]["readyReplicas"],
+        0
+    );
+}
+
+#[test]
 fn the_only_server_is_not_replaced_without_surge_and_the_status_says_why() {
     let tenant = Tenant::new();
     let (servers, [old]) = tenant.servers(surge(0));

@@ -96,6 +96,14 @@ impl Situation {
 
     /// No Machine is being deleted.
     fn resize(&self) -> Result<Option<Step>, Wait> {
+        // Its config keeps a mistake that the spec has since lost, and every other step would wait for it to boot.
+        let is_stillborn = |it: &&Server| {
+            it.is_outdated() && it.bootstrap_fault.is_some() && !it.has_data && it.node_name().is_none()
+        };
+        if let Some(server) = self.servers.iter().find(is_stillborn) {
+            self.preflight(Some(server))?;
+            return Ok(Some(Step::Delete { machine: server.name.clone() }));
+        }
         if self.is_rolling() && !self.is_initialized {
             return Err(Wait::routine(
                 "the first server has not started; if it cannot, delete its Machine to have a new one made",

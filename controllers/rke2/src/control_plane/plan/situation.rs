@@ -72,6 +72,8 @@ pub(crate) struct Server {
     pub(crate) failed: Option<Timestamp>,
     /// The remediation that it was made for.
     pub(crate) replaces: Option<Remediation>,
+    /// Whether core has been given its bootstrap data. Until then no host runs for it.
+    pub(crate) has_data: bool,
     /// Why its config cannot be rendered.
     pub(crate) bootstrap_fault: Option<String>,
     pub(crate) node: NodeState,

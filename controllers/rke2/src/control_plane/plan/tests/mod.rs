@@ -217,6 +217,22 @@ fn a_rollout_that_is_corrected_first_drops_the_machine_that_never_booted() {
 }
 
 #[test]
+fn a_first_or_a_joining_machine_without_data_goes_once_its_spec_is_corrected() {
+    for names in [&["z"][..], &["a", "z"]] {
+        let last = names.len() - 1;
+        let mut situation = Situation { replicas: 3, is_initialized: last > 0, ..healthy(names) };
+        situation.etcd().members.pop();
+        let server = &mut situation.servers[last];
+        (server.node, server.bootstrap_fault) = (NodeState::Awaited, Some("no key".into()));
+        situation.assert_waits("no key");
+        situation.servers[last].outdated.push("files");
+        assert_eq!(situation.plan().step, Some(Step::Delete { machine: "z".into() }));
+        situation.servers[last].has_data = true;
+        situation.assert_waits("no key");
+    }
+}
+
+#[test]
 fn nothing_is_removed_while_the_cluster_or_etcd_is_silent() {
     let silences: [fn(&mut Situation); 2] = [
         |it| it.unreachable = Some("silence".into()),
