@@ -4,6 +4,7 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use ureq::{Proxy, ProxyProtocol};
 
 use super::url::Origin;
@@ -45,16 +46,8 @@ fn address(host: &str) -> Option<IpAddr> {
 
 fn covers(exception: &str, origin: &Origin) -> bool {
     if let Some((network, length)) = exception.split_once('/') {
-        let common_bits = match (address(network), address(&origin.host)) {
-            (Some(IpAddr::V4(one)), Some(IpAddr::V4(other))) => {
-                (one.to_bits() ^ other.to_bits()).leading_zeros()
-            }
-            (Some(IpAddr::V6(one)), Some(IpAddr::V6(other))) => {
-                (one.to_bits() ^ other.to_bits()).leading_zeros()
-            }
-            _ => return false,
-        };
-        return length.parse().is_ok_and(|length: u32| common_bits >= length);
+        let network = address(network).zip(length.parse().ok()).and_then(|it| IpNet::new(it.0, it.1).ok());
+        return network.zip(address(&origin.host)).is_some_and(|(network, host)| network.contains(&host));
     }
     let host = match exception.rsplit_once(':').filter(|_| address(exception).is_none()) {
         Some((host, port)) if port.parse() == Ok(origin.port) => host,
@@ -103,6 +96,8 @@ mod tests {
             ("a.test:443", "a.test:8443", false),
             ("192.0.2.0/25", "192.0.2.127", true),
             ("192.0.2.0/25", "192.0.2.128", false),
+            ("192.0.2.0/33", "192.0.2.0", false),
+            ("::/0", "192.0.2.1", false),
             ("192.0.2.1", "192.0.2.1:5000", true),
             ("2001:db8::/32", "[2001:db8::1]", true),
             ("2001:db8::1", "[2001:db8:0::1]", true),
