@@ -1,43 +1,22 @@
 //! Words a refused write so that it can be shown. Servers and webhooks quote what they refuse.
 
 use fleetwright_runtime::client::ApiError;
-use kube::core::{Status, response::StatusCause};
+use kube::core::response::StatusCause;
 
 const MOST_CAUSES: usize = 5;
 
 /// Quotes no value if the request was about a Secret.
 pub fn describe(is_secret: bool, error: &ApiError) -> String {
+    if is_secret {
+        return error.clone().without_values().to_string();
+    }
     let Some(status) = error.status() else { return error.to_string() };
     let causes = status.details.as_ref().map_or(&[][..], |details| &details.causes);
-    let has_fields = status.code == 422 && causes.iter().any(|cause| !cause.field.is_empty());
-    let list = |word: fn(&StatusCause) -> String| {
-        causes.iter().take(MOST_CAUSES).map(word).collect::<Vec<_>>().join("; ")
-    };
-    match (is_secret, has_fields) {
-        (false, true) => list(|cause| format!("{}: {}", cause.field, shorten(&cause.message, 300))),
-        (false, false) => shorten(&error.to_string(), 800),
-        (true, true) => list(|cause| format!("{}: {}", cause.field, cause.reason)),
-        (true, false) if is_about_access(status) => error.to_string(),
-        (true, false) => {
-            let webhook = status.message.split_once("webhook \"").and_then(|(_, rest)| rest.split_once('"'));
-            let who = webhook
-                .map_or("the API server".to_owned(), |(name, _)| format!("admission webhook {name:?}"));
-            format!(
-                "{who} refused it with status {}; the explanation may quote a Secret, so see it with \
-                 `kubectl apply --dry-run=server`",
-                status.code
-            )
-        }
+    if status.code != 422 || causes.iter().all(|cause| cause.field.is_empty()) {
+        return shorten(&error.to_string(), 800);
     }
-}
-
-/// The server's own answers about who may write, and where, which are given before any value is read.
-fn is_about_access(status: &Status) -> bool {
-    let from_admission = status.message.contains("denied");
-    let phrases = ["\" cannot ", "being terminated", "exceeded quota"];
-    !from_admission
-        && (matches!(status.code, 401 | 404 | 409 | 413 | 429)
-            || (status.code == 403 && phrases.iter().any(|phrase| status.message.contains(phrase))))
+    let word = |cause: &StatusCause| format!("{}: {}", cause.field, shorten(&cause.message, 300));
+    Vec::from_iter(causes.iter().take(MOST_CAUSES).map(word)).join("; ")
 }
 
 /// Cuts from the middle: a quoted value may be a whole pod template, and the reason comes after it.
@@ -52,7 +31,7 @@ fn shorten(text: &str, limit: usize) -> String {
 
 #[cfg(test)]
 mod tests {
-    use kube::core::response::StatusDetails;
+    use kube::core::{Status, response::StatusDetails};
     use serde_json::json;
 
     use super::*;

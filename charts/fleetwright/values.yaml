@@ -292,6 +292,13 @@ health:
 metrics:
   enabled: true
   port: 8080
+  # Serves over TLS, and only to callers that the hub allows to get /metrics. See docs/security.md.
+  secure: false
+  # A TLS Secret of your own for that, mounted as `--metrics-cert-path`. Empty: the manager issues and renews
+  # one in Secret `<release>-metrics-tls`.
+  certSecretName: ""
+  # RBAC subjects that may scrape then: [{kind: ServiceAccount, namespace: monitoring, name: prometheus}]
+  readers: []
   # Needs the Prometheus Operator's CRDs.
   serviceMonitor:
     enabled: false
@@ -300,6 +307,10 @@ metrics:
     scrapeTimeout: ""
     relabelings: []
     metricRelabelings: []
+    # With `secure`: a Secret whose key `token` Prometheus sends. Empty: the token of its own ServiceAccount.
+    tokenSecretName: ""
+    # With `secure`. Empty: trust `ca.crt` of the certificate's Secret, for the name of the metrics Service.
+    tlsConfig: {}
   # The label matchers by which the alerts and the dashboard find this release's series. Empty: what the
   # ServiceMonitor gives them, `job="<release>-metrics", namespace="<namespace>"`.
   selector: ""

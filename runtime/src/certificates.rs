@@ -13,7 +13,7 @@ use rcgen::{
 use time::{Duration, OffsetDateTime};
 use x509_parser::{extensions::GeneralName, pem::Pem};
 
-use crate::webhook::serving;
+use crate::tls::serving;
 
 const CA_LIFETIMES: i32 = 10;
 /// Certificates are dated back by this much, for clients whose clock is behind.

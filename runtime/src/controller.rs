@@ -107,6 +107,8 @@ pub struct Hub {
     pub namespaces: Namespaces,
     /// The manager's own namespace there.
     pub namespace: String,
+    /// Tells this release from others, as `<namespace>/<instance>`.
+    pub instance: String,
     /// Writes Events there.
     pub events: Recorder,
     /// How far objects may reach.

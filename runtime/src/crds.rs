@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Names the instance that converts a CRD, as `<namespace>/<instance>`.
-pub(crate) const SERVED_BY: &str = "fleetwright.dev/served-by";
+pub const SERVED_BY: &str = "fleetwright.dev/served-by";
 
 /// Every CRD of the hub.
 pub struct InstalledCrds {
@@ -49,6 +49,11 @@ impl InstalledCrd {
     /// The value of one of its labels.
     pub fn label(&self, key: &str) -> Option<&str> {
         self.labels.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    /// The instance that converts it, as `<namespace>/<instance>`.
+    pub fn served_by(&self) -> Option<&str> {
+        self.served_by.as_deref()
     }
 
     /// Whether it is one that we ship.

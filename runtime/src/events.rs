@@ -16,6 +16,7 @@ use crate::{
     FIELD_MANAGER, Key,
     client::{ApiError, Resource, Rest, Write},
     links::digest,
+    rate::{Allowance, Rate},
     text::one_line,
 };
 
@@ -94,29 +95,6 @@ impl Recorder {
         let (done, flushed) = oneshot::channel();
         let _ = self.0.send(Job::Flush(done)).await;
         let _ = flushed.await;
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Rate {
-    burst: u32,
-    interval: Duration,
-}
-
-/// A token bucket, kept as the time at which it will be full again.
-struct Allowance(Instant);
-
-impl Allowance {
-    /// Takes a token, or says how long until there is one.
-    fn take(&mut self, rate: Rate, now: Instant) -> Result<(), Duration> {
-        let full_at = self.0.max(now) + rate.interval;
-        match (full_at - now).checked_sub(rate.interval * rate.burst).filter(|over| !over.is_zero()) {
-            Some(wait) => Err(wait),
-            None => {
-                self.0 = full_at;
-                Ok(())
-            }
-        }
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! ```text
 //! manager ─┬─ servers    /metrics, /healthz, /readyz
-//!          ├─ webhook    TLS server and its certificates
+//!          ├─ tls        the servers' certificates
+//!          ├─ webhook    the server that the API server calls
 //!          ├─ conversion /convert, and pointing CRDs at it
 //!          ├─ admission  the controllers' webhooks, and registering them
 //!          ├─ remote     clusters behind kubeconfig Secrets
@@ -35,12 +36,14 @@ pub mod names;
 pub mod options;
 pub mod pem;
 pub mod plan;
+mod rate;
 pub mod remote;
 pub mod runner;
 pub mod selector;
 mod servers;
 mod supervisor;
 pub mod text;
+mod tls;
 pub mod token;
 pub mod verdict;
 pub mod watch;

@@ -45,6 +45,14 @@ pub struct Options {
     #[arg(long, value_name = "ADDRESS", default_value = ":8080", value_parser = bind_address)]
     pub metrics_bind_address: BindAddress,
 
+    /// Serve /metrics over TLS, and only to bearers of a token that the hub allows to get that path
+    #[arg(long, switch(false))]
+    pub(crate) metrics_secure: bool,
+
+    /// A folder with tls.crt and tls.key for that, re-read when they change [default: issue, store and renew our own]
+    #[arg(long, value_name = "FOLDER")]
+    pub(crate) metrics_cert_path: Option<PathBuf>,
+
     /// Where to serve /healthz and /readyz; 0 is off
     #[arg(long, value_name = "ADDRESS", default_value = ":8081", value_parser = bind_address)]
     pub health_probe_bind_address: BindAddress,

@@ -9,6 +9,7 @@ mod conversion;
 mod extras;
 mod faults;
 mod garbage_collector;
+mod leaks;
 mod managed_resource;
 mod manager;
 mod rke2;

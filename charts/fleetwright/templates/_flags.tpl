@@ -35,6 +35,10 @@ which the Deployment mounts at /etc/fleetwright/<flag>; the flag is the path of 
   "webhook-bind-address" (ternary (printf ":%d" (int $values.webhook.port)) "0" $values.webhook.enabled)
   "webhook-create-configurations" (not (empty $values.kubeconfig.secretName))
 }}
+{{- if include "fleetwright.metricsAreSecure" . }}
+  {{- $_ := set $flags "metrics-secure" true }}
+  {{- $_ := set $flags "metrics-cert-path" (dict "secretName" $values.metrics.certSecretName) }}
+{{- end }}
 {{- if $values.webhook.enabled }}
   {{- $_ := set $flags "webhook-url" $values.webhook.url }}
   {{- $_ := set $flags "webhook-cert-path" (dict "secretName" $values.webhook.certSecretName) }}

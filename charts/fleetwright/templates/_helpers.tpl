@@ -118,6 +118,11 @@ it is the address that this release's manager will write. The CA is always the m
 {{- if and .Values.metrics.serviceMonitor.enabled (not .Values.metrics.enabled) }}
   {{- fail "the ServiceMonitor has nothing to scrape: set metrics.enabled=true" }}
 {{- end }}
+{{- range $setting := list "certSecretName" "readers" }}
+  {{- if and (get $.Values.metrics $setting) (not $.Values.metrics.secure) }}
+    {{- fail (printf "metrics.%s would leave /metrics open to everyone: set metrics.secure=true" $setting) }}
+  {{- end }}
+{{- end }}
 {{- range $part := list "prometheusRule" "dashboard" }}
   {{- if and (dig $part "enabled" false $.Values.metrics) (not $.Values.metrics.enabled) }}
     {{- fail (printf "metrics.%s has nothing to query: set metrics.enabled=true" $part) }}

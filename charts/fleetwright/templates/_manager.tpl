@@ -24,7 +24,24 @@ roles:
         resourceNames: [{{ .Values.leaderElect.resourceName | default .Release.Name | quote }}]
         verbs: [get, list, watch, update]
   {{- end }}
+  {{- $certificates := list }}
   {{- if and .Values.webhook.enabled (not .Values.webhook.certSecretName) }}
+    {{- $certificates = append $certificates (print .Release.Name "-webhook-tls") }}
+  {{- end }}
+  {{- if include "fleetwright.metricsAreSecure" . }}
+    {{- if not .Values.metrics.certSecretName }}
+      {{- $certificates = append $certificates (print .Release.Name "-metrics-tls") }}
+    {{- end }}
+  - suffix: review
+    rules:
+      - apiGroups: [authentication.k8s.io]
+        resources: [tokenreviews]
+        verbs: [create]
+      - apiGroups: [authorization.k8s.io]
+        resources: [subjectaccessreviews]
+        verbs: [create]
+  {{- end }}
+  {{- if $certificates }}
   - suffix: certificate
     namespaces: [{{ .Release.Namespace | quote }}]
     rules:
@@ -33,7 +50,7 @@ roles:
         verbs: [create]
       - apiGroups: [""]
         resources: [secrets]
-        resourceNames: [{{ printf "%s-webhook-tls" .Release.Name | quote }}]
+        resourceNames: {{ toJson $certificates }}
         verbs: [get, list, watch, update]
   {{- end }}
 {{- end }}

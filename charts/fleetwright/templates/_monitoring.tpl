@@ -1,3 +1,8 @@
+{{/* Empty unless they are served, and over TLS. */}}
+{{- define "fleetwright.metricsAreSecure" -}}
+{{ if and .Values.metrics.enabled .Values.metrics.secure }}true{{ end }}
+{{- end }}
+
 {{/* The label matchers that select this release's series. The ServiceMonitor gives them these labels. */}}
 {{- define "fleetwright.metricsSelector" -}}
 {{ .Values.metrics.selector | default (printf "job=\"%s-metrics\", namespace=\"%s\"" .Release.Name .Release.Namespace) }}

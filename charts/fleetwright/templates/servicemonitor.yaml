@@ -15,6 +15,25 @@ spec:
   endpoints:
     - port: metrics
       path: /metrics
+      {{- if .Values.metrics.secure }}
+      scheme: https
+      {{- with $monitor.tokenSecretName }}
+      authorization:
+        credentials: {name: {{ quote . }}, key: token}
+      {{- else }}
+      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      {{- end }}
+      tlsConfig:
+        {{- with $monitor.tlsConfig }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        serverName: {{ printf "%s-metrics.%s.svc" .Release.Name .Release.Namespace | quote }}
+        ca:
+          secret:
+            name: {{ .Values.metrics.certSecretName | default (print .Release.Name "-metrics-tls") | quote }}
+            key: ca.crt
+        {{- end }}
+      {{- end }}
       {{- range $field := list "interval" "scrapeTimeout" "relabelings" "metricRelabelings" }}
       {{- with get $monitor $field }}
       {{- dict $field . | toYaml | nindent 6 }}

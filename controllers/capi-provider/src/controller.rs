@@ -12,6 +12,7 @@ use fleetwright_runtime::{
     client::{Query, RawObject},
     cluster::Namespaces,
     controller::{Context, Controller, Hub},
+    crds::InstalledCrds,
     events::{Recorder, Subject},
     fight::Repairs,
     links::{Links, digest},
@@ -52,6 +53,7 @@ pub(crate) struct Providers {
     pub(crate) target: Target,
     /// The CRDs that our own controllers serve, with their names.
     pub(crate) served_crds: Vec<(String, &'static str)>,
+    pub(crate) installed_crds: Arc<InstalledCrds>,
     pub(crate) triggers: Arc<Triggers>,
     memories: Mutex<HashMap<Key, Arc<tokio::sync::Mutex<Memory>>>>,
 }
@@ -137,7 +139,7 @@ impl Triggers {
 impl Controller for Setup {
     fn run<'a>(&'a self, context: &'a Context) -> BoxFuture<'a, ()> {
         async move {
-            let providers = Arc::new(Providers::new(self, context.hub.clone()));
+            let providers = Arc::new(Providers::new(self, context));
             context.start(&[providers.cache.progress()]).await;
             let queue = providers.triggers.queue.clone();
             context.run(providers, queue, self.flags.concurrency).await;
@@ -147,7 +149,8 @@ impl Controller for Setup {
 }
 
 impl Providers {
-    fn new(setup: &Setup, hub: Arc<Hub>) -> Self {
+    fn new(setup: &Setup, context: &Context) -> Self {
+        let hub = context.hub.clone();
         let triggers = Arc::new(Triggers {
             queue: Queue::new(CAPI_PROVIDER.name),
             objects: Links::default(),
@@ -172,6 +175,7 @@ impl Providers {
             flags: setup.flags.clone(),
             releases: setup.releases.clone(),
             served_crds: hub.served_crds(),
+            installed_crds: context.crds().clone(),
             memories: Mutex::default(),
             triggers,
             hub,

@@ -11,6 +11,7 @@ mod raw;
 mod resource;
 mod rest;
 mod stack;
+mod withhold;
 
 pub use error::ApiError;
 pub(crate) use fence::Fence;

@@ -14,7 +14,7 @@ use kube::{
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{ApiError, ConfigError, Fence, Peer, Query, RawObject, Resource, stack};
+use super::{ApiError, ConfigError, Fence, Peer, Query, RawObject, Resource, stack, withhold};
 use crate::{FIELD_MANAGER, Key, guards, plan::Overlay};
 
 /// A little over the server's own limit, so that its better explanation usually wins.
@@ -253,8 +253,10 @@ impl Rest {
         if let User::Impersonated(user) = &self.user {
             request.headers_mut().insert("impersonate-user", HeaderValue::clone(user));
         }
+        let is_delicate = withhold::exposes_a_secret(&request);
         let response = tokio::time::timeout(DEADLINE, self.client.request_text(request));
-        Ok(response.await.map_err(|_| ApiError::Timeout)??)
+        let answer = response.await.map_err(|_| ApiError::Timeout)?.map_err(ApiError::from);
+        answer.map_err(|error| if is_delicate { error.without_values() } else { error })
     }
 }
 

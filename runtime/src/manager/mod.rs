@@ -1,6 +1,7 @@
 //! Starts every part of the process, and stops them in order.
 
 mod plan;
+mod serving;
 mod webhooks;
 
 use std::{io, sync::Arc, time::Duration};
@@ -64,7 +65,7 @@ pub enum StartError {
     /// The Lease.
     #[error("cannot use Lease {0}: {1}{advice}", advice = namespace_advice(.1))]
     Lease(Key, ApiError),
-    /// The webhook certificate.
+    /// A server's certificate.
     #[error("{0}")]
     Certificate(String),
     /// A part that should run for ever has ended.
@@ -142,6 +143,11 @@ impl Manager {
         stop: &CancellationToken,
     ) -> Result<Self, StartError> {
         options.election.check().map_err(StartError::Flag)?;
+        if options.metrics_cert_path.is_some() && !options.metrics_secure {
+            return Err(StartError::Flag(
+                "--metrics-cert-path has no effect without --metrics-secure".to_owned(),
+            ));
+        }
         let config = load_config(options.kubeconfig.as_deref(), options.context.as_deref()).await?;
         let metrics = servers::listen("metrics", "--metrics-bind-address", options.metrics_bind_address)?;
         let health =
@@ -190,15 +196,17 @@ impl Manager {
             webhook,
             stop: stop.clone(),
         };
-        for (name, port, routes) in [
-            ("metrics", metrics, servers::metrics_routes(&probes.controllers)),
-            ("health", health, probes.routes()),
-        ] {
-            if let Some(port) = port {
-                manager.servers.spawn(async move {
-                    servers::serve(name, port, routes).await.map_err(crashed("server"))
-                });
-            }
+        if let Some(port) = metrics {
+            manager.serve_metrics(
+                port,
+                servers::metrics_routes(&probes.controllers),
+                options,
+                &instance,
+                &own,
+            )?;
+        }
+        if let Some(port) = health {
+            manager.serve_plainly("health", port, probes.routes());
         }
         tracing::info!(
             version = env!("CARGO_PKG_VERSION"),
@@ -260,11 +268,13 @@ fn new_hub(
     stop: &CancellationToken,
 ) -> Result<Arc<Hub>, ConfigError> {
     let cluster = within(work, || Cluster::connect(config, Some(fence.clone())))?;
+    let namespace = options.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
     Ok(Arc::new(Hub {
+        instance: Key::new(&namespace, &options.instance).to_string(),
         events: within(work, || Recorder::start(cluster.rest().clone(), identity.to_owned())),
         work: work.clone(),
         cluster,
-        namespace: options.namespace.clone().unwrap_or_else(|| config.default_namespace.clone()),
+        namespace,
         namespaces: Namespaces::only(&options.watch_namespaces),
         guards: options.guards.clone(),
         enabled: enabled.iter().map(|controller| controller.definition).collect(),

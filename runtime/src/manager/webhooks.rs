@@ -4,16 +4,17 @@ use std::{collections::BTreeMap, time::Duration};
 
 use tokio::sync::watch;
 
-use super::{Manager, Member, StartError, crashed, namespace_advice};
+use super::{Manager, Member, StartError, crashed};
 use crate::{
     Key,
     admission::{self, Offer, Phase, Registrar, configuration_key},
     client::load_config,
     cluster::Cluster,
     conversion::{self, CrdPointer},
-    options::Options,
+    options::{Options, WebhookOptions},
+    tls::{Server, Serving, SharedCertificate},
     webhook::{
-        self, Serving, SharedCertificate,
+        self,
         pointing::{Address, Pointing, keep_pointed},
     },
 };
@@ -31,25 +32,10 @@ impl Manager {
         instance: &Key,
         cluster: &Cluster,
     ) -> Result<Serving, StartError> {
-        let serving = Serving::default();
-        if let Some(folder) = &options.webhook.cert_path {
-            let follow = webhook::follow_files(folder.clone(), serving.clone())
-                .map_err(|cause| StartError::Certificate(format!("--webhook-cert-path: {cause}")))?;
-            self.spawn_endless(follow);
-        } else {
-            let shared = SharedCertificate::new(cluster, instance, &options.webhook, serving.clone());
-            self.servers.spawn(async {
-                let (secret, cause) = (shared.key.clone(), shared.run().await);
-                let advice = if let webhook::CertificateError::Api(error) = &cause {
-                    namespace_advice(error)
-                } else {
-                    ""
-                };
-                Err(StartError::Certificate(format!(
-                    "cannot keep the webhook certificate in Secret {secret}: {cause}{advice}"
-                )))
-            });
-        }
+        let WebhookOptions { cert_path, url, cert_validity, .. } = &options.webhook;
+        let serving = self.keep_certificate(Server::Webhook, cert_path.as_deref(), |serving| {
+            SharedCertificate::new(cluster, instance, url.as_ref(), *cert_validity, serving)
+        })?;
         let in_a_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
         let delay =
             options.webhook.shutdown_delay.unwrap_or(if in_a_pod { DELAY_IN_A_POD } else { Duration::ZERO });
@@ -145,7 +131,7 @@ impl Manager {
         Ok(states)
     }
 
-    fn spawn_endless(&mut self, task: impl Future<Output = ()> + Send + 'static) {
+    pub(super) fn spawn_endless(&mut self, task: impl Future<Output = ()> + Send + 'static) {
         self.servers.spawn(async {
             task.await;
             Ok(())

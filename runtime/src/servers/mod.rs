@@ -1,6 +1,8 @@
-//! The plain HTTP servers: metrics and probes.
+//! The servers for metrics and probes.
 
+mod guard;
 mod probes;
+mod rulings;
 
 use std::{
     io,
@@ -9,6 +11,7 @@ use std::{
 };
 
 use axum::{Router, extract::State, http::header::CONTENT_TYPE, routing::get};
+pub(crate) use guard::guarded;
 pub(crate) use probes::Probes;
 
 use crate::{controller::Status, manager::StartError, metrics, options::BindAddress};

@@ -14,10 +14,7 @@ use axum::{
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    controller::Status,
-    webhook::{Serving, pointing::Pointing},
-};
+use crate::{controller::Status, tls::Serving, webhook::pointing::Pointing};
 
 /// What the probes look at.
 pub(crate) struct Probes {

@@ -15,8 +15,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::Serving;
-use crate::{FIELD_MANAGER, Key, client::ApiError, leader::Role};
+use crate::{FIELD_MANAGER, Key, client::ApiError, leader::Role, tls::Serving};
 
 pub(crate) const REVIEW_VERSIONS: [&str; 2] = ["v1", "v1beta1"];
 pub(crate) const RETRY: Duration = Duration::from_secs(2);

@@ -3,7 +3,7 @@
 use std::{
     io,
     net::TcpListener,
-    sync::{Arc, LazyLock},
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
@@ -14,12 +14,11 @@ use axum::{
     response::Response,
     routing::get,
 };
-use axum_server::{Handle, accept::NoDelayAcceptor, tls_rustls::RustlsConfig};
+use axum_server::Handle;
 use prometheus::{CounterVec, Gauge, GaugeVec, HistogramVec};
 use tokio_util::sync::CancellationToken;
 
-use super::Serving;
-use crate::{metrics, servers};
+use crate::{metrics, tls::Serving};
 
 /// For the requests that are under way when the server stops.
 const DRAIN: Duration = Duration::from_secs(2);
@@ -50,21 +49,10 @@ pub(crate) async fn serve(
     stop: CancellationToken,
     delay: Duration,
 ) -> io::Result<()> {
-    let mut tls =
-        rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()
-            .map_err(io::Error::other)?
-            .with_no_client_auth()
-            .with_cert_resolver(Arc::new(serving));
-    tls.alpn_protocols = vec![b"http/1.1".to_vec()];
     let routes = routes.route("/healthz", get(async || "ok")).route_layer(middleware::from_fn(measure));
 
-    servers::announce("webhook", &listener);
     let handle = Handle::new();
-    let server = axum_server::from_tcp_rustls(listener, RustlsConfig::from_config(Arc::new(tls)))?
-        // Otherwise a small answer can wait 40 ms for the acknowledgement of an earlier packet.
-        .map(|tls| tls.acceptor(NoDelayAcceptor::new()))
-        .handle(handle.clone());
+    let server = serving.accept(listener)?.handle(handle.clone());
     let shut_down = async {
         stop.cancelled().await;
         tokio::time::sleep(delay).await;

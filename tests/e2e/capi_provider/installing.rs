@@ -206,6 +206,24 @@ fn a_release_with_the_crd_of_an_enabled_controller_is_refused_until_that_is_off(
 }
 
 #[test]
+fn a_release_with_a_crd_that_another_instance_serves_is_refused_until_that_lets_go() {
+    let hub = Hub::new();
+    let sample = hub.sample("core");
+    let crd = open_crd(&sample.group(), "Zone", "zones", &["v1"]);
+    let served = hub.create(&crd.annotated("fleetwright.dev/served-by", "elsewhere/infra"));
+    let hub = hub.run();
+    let sample = sample.plus(crd.with_spec(json!({"names": {"shortNames": ["theirs"]}})));
+    let core = hub.core().submit(&sample);
+
+    let message = core.until_failure(not_installed("ConflictsWithController"));
+    assert_mentions(&message, &[crd.name(), "elsewhere/infra", "fleetwright.dev/served-by-"]);
+    assert_eq!(served.get()["spec"]["names"]["shortNames"], Value::Null);
+
+    served.annotate("fleetwright.dev/served-by", Value::Null);
+    core.until_installed();
+}
+
+#[test]
 fn the_rke2_controllers_start_when_a_provider_brings_cluster_apis_crds() {
     let spare = Spare::take();
     for folder in ["crds/bootstrap", "crds/controlplane"] {

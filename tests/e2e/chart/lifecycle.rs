@@ -146,7 +146,7 @@ fn two_releases_with_one_name_share_no_object() {
 
 #[test]
 fn the_pod_passes_the_restricted_pod_security_standard() {
-    let release = Release { cluster: hub(), namespace: unique_name() };
+    let release = Release { cluster: hub(), namespace: unique_name(), name: NAME };
     let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
     let metadata = json!({"name": release.namespace, "labels": labels});
     hub().client().create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).unwrap();

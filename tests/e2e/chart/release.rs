@@ -1,6 +1,6 @@
 //! Renders and installs the chart, and plays the kubelet for its pod.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -62,15 +62,16 @@ impl Manifest {
     }
 }
 
-/// Release `fleetwright`, in a namespace of its own.
+/// Unless told otherwise, release `fleetwright` in a namespace of its own.
 pub struct Release {
     pub cluster: &'static ControlPlane,
     pub namespace: String,
+    pub name: &'static str,
 }
 
 impl Release {
     pub fn new(cluster: &'static ControlPlane) -> Self {
-        Self { cluster, namespace: fresh_namespace(cluster) }
+        Self { cluster, namespace: fresh_namespace(cluster), name: NAME }
     }
 
     pub fn installed(cluster: &'static ControlPlane, values: &Value) -> Self {
@@ -85,7 +86,8 @@ impl Release {
 
     /// `helm install` or `helm upgrade`.
     pub fn deploy(&self, verb: &str, chart: &Path, values: &Value) -> Result<String> {
-        let arguments = [verb, NAME, chart.to_str().unwrap(), "--namespace", &self.namespace, "--values=-"];
+        let arguments =
+            [verb, self.name, chart.to_str().unwrap(), "--namespace", &self.namespace, "--values=-"];
         // The others have cluster-wide roles and CRDs, so only the tests that ask for them get them.
         let values = json!({"controllers": only_controllers(&["managed-resource"])}).with(values.clone());
         self.cluster.helm().run_with_input(arguments, &values.to_string())
@@ -96,7 +98,7 @@ impl Release {
     }
 
     pub fn manifest(&self) -> Manifest {
-        Manifest(parse_yaml(&self.helm(&["get", "manifest", NAME])).unwrap())
+        Manifest(parse_yaml(&self.helm(&["get", "manifest", self.name])).unwrap())
     }
 
     pub fn live(&self, object: &Value) -> Option<Value> {
@@ -109,7 +111,9 @@ impl Release {
         let name = text(&manifest.pod()["spec"]["serviceAccountName"]);
         let access = self.cluster.service_account(&self.namespace, name).unwrap();
         let client = access.client().unwrap();
-        let bound = [manifest.names("RoleBinding"), manifest.names("ClusterRoleBinding")].concat();
+        let mut bindings = [manifest.all("RoleBinding"), manifest.all("ClusterRoleBinding")].concat();
+        bindings.retain(|binding| binding["subjects"][0]["name"] == name);
+        let bound = Vec::from_iter(bindings.iter().map(|binding| binding.name()));
         let roles = [manifest.all("Role"), manifest.all("ClusterRole")].concat();
         for role in roles.into_iter().filter(|role| bound.contains(&role.name())) {
             let namespace = role["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
@@ -145,6 +149,11 @@ impl Release {
             .on_loopback()
     }
 
+    /// The folder that stands for a volume of the pod.
+    pub fn mounted(&self, volume: &str) -> PathBuf {
+        self.cluster.scratch().path().join(&self.namespace).join(volume)
+    }
+
     /// Writes each mounted Secret to a folder. Returns pairs of mount path and folder.
     fn mount_secrets(&self, manifest: &Manifest) -> Vec<(String, String)> {
         let secrets = self.cluster.client().resource("v1", "Secret").within(&self.namespace);
@@ -152,7 +161,7 @@ impl Release {
             let volumes = items(&manifest.pod()["spec"]["volumes"]);
             let volume = volumes.iter().find(|volume| volume["name"] == mount["name"]).unwrap();
             let secret = secrets.get(text(&volume["secret"]["secretName"])).unwrap();
-            let folder = self.cluster.scratch().path().join(&self.namespace).join(text(&mount["name"]));
+            let folder = self.mounted(text(&mount["name"]));
             std::fs::create_dir_all(&folder).unwrap();
             for (key, value) in secret["data"].as_object().unwrap() {
                 std::fs::write(folder.join(key), BASE64_STANDARD.decode(text(value)).unwrap()).unwrap();

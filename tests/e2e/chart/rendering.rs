@@ -71,6 +71,12 @@ fn every_flag_of_run_is_a_value() {
         (top("log.level"), json!("debug"), "--log-level=debug"),
         (top("health.port"), json!(1081), "--health-probe-bind-address=:1081"),
         (top("metrics.port"), json!(1080), "--metrics-bind-address=:1080"),
+        (top("metrics.secure"), json!(true), "--metrics-secure=true"),
+        (
+            top("metrics.certSecretName"),
+            json!("own"),
+            "--metrics-cert-path=/etc/fleetwright/metrics-cert-path",
+        ),
         (top("webhook.port"), json!(1443), "--webhook-bind-address=:1443"),
         (top("webhook.url"), json!("https://hub.example"), "--webhook-url=https://hub.example"),
         (
@@ -395,6 +401,7 @@ fn typos_and_contradictions_are_refused_by_name() {
         ("controllers.kubernetes-service-host.enabled", json!(true), "kubernetes-service-host.host"),
         ("controllers.projected-token-mount.expirationSeconds", json!(599), "expirationSeconds"),
         ("metrics.serviceMonitor.enable", json!(true), "enable"),
+        ("metrics.certSecretName", json!("own"), "set metrics.secure=true"),
         ("watchNamespaces", json!(["a,b"]), "watchNamespaces"),
         ("controllers", only_controllers(&[]), "no controller is enabled"),
         ("leaderElect.enabled", json!(false), "set replicas=1"),

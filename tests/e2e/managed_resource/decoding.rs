@@ -245,11 +245,11 @@ fn input_that_is_no_manifest_fails_decoding_and_prunes_nothing() {
     let header = yaml_config_map(&site, "other");
     let whole = brotli(stream(&site.ten_objects().iter().collect::<Vec<_>>()).as_bytes());
     let inputs: [(&str, Vec<u8>); 10] = [
-        ("malformed.json", br#"{"apiVersion": "v1", "kind": ]"#.into()),
+        ("malformed.json", br#"{"apiVersion": "planted-in-json", "kind": planted-as-a-word]"#.into()),
         ("truncated.json", br#"{"apiVersion": "v1", "kind": "#.into()),
-        ("scalar.yaml", b"just words".into()),
-        ("sequence.yaml", b"- one\n- two\n".into()),
-        ("kindless.yaml", b"apiVersion: v1\nmetadata: {name: other}\n".into()),
+        ("scalar.yaml", b"planted-in-a-scalar".into()),
+        ("sequence.yaml", b"- one\n- planted-in-a-list\n".into()),
+        ("kindless.yaml", b"apiVersion: v1\nmetadata: {name: other}\nnote: planted-in-a-field\n".into()),
         ("binary", vec![0xff, 0xfe, 0xfd, 0x00, 0x80]),
         ("uncompressed.br", header.clone().into()),
         ("truncated.br", whole[..whole.len() / 2].into()),

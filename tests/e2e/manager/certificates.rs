@@ -118,3 +118,14 @@ fn webhooks_are_served_after_sigterm_but_the_lease_is_not_held_for_them() {
     assert_eq!(manager.probe("/readyz").unwrap().0, 500);
     assert_eq!(manager.probe("/readyz?exclude=shutdown").unwrap(), (200, "ok".to_owned()));
 }
+
+#[test]
+fn a_policy_that_refuses_the_certificate_is_named_without_the_keys_that_it_quotes() {
+    let site = Site::new();
+    let _policy = site.intercept(&["CREATE"], &["secrets"], quote_and_refuse);
+
+    let line = failure_of(&replica(&site, "a").0);
+
+    assert_mentions(&line, &["fleetwright-webhook-tls", "mock.testbed.example"]);
+    assert!(!line.contains("it holds"), "{line}");
+}

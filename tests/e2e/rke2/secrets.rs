@@ -107,7 +107,7 @@ fn a_kubeconfig_with_a_hundred_days_left_is_reissued_unless_the_user_owns_it() {
     tenant.settle();
     control_plane.assert_state(IN_ORDER);
     assert_eq!(stored.get(), the_users);
-    let junk = stored.edit(json!({"stringData": {"value": "[s3cret"}}));
+    let junk = stored.edit(json!({"stringData": {"value": "[planted-s3cret"}}));
     let said = control_plane.until_said(BROKEN);
     assert!(said.contains("edge-kubeconfig") && !said.contains("s3cret"), "{said}");
     assert_eq!(stored.get(), junk);

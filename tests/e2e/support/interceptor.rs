@@ -66,6 +66,11 @@ impl Interceptor {
     }
 }
 
+/// A judge that refuses with all that it was shown.
+pub fn quote_and_refuse(request: &Value) -> Verdict {
+    Verdict::Deny(format!("it holds {} and held {}", request["object"]["data"], request["oldObject"]["data"]))
+}
+
 impl Drop for Interceptor {
     fn drop(&mut self) {
         if !std::thread::panicking() {

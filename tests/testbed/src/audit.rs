@@ -11,16 +11,28 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
+use serde_json::json;
 
-pub(crate) const POLICY: &str = "\
-apiVersion: audit.k8s.io/v1
-kind: Policy
-omitStages: [ResponseStarted]
-rules:
-  - level: None
-    users: [system:apiserver, system:kube-controller-manager]
-  - level: Metadata
-";
+use crate::leaks;
+
+/// A line names its user within this many bytes. A body may follow.
+const HEAD: usize = 8 << 10;
+
+pub(crate) fn policy() -> String {
+    let mut rules = leaks::audit_rules();
+    rules.extend([
+        json!({"level": "None", "users": ["system:apiserver", "system:kube-controller-manager"]}),
+        json!({"level": "Metadata"}),
+    ]);
+    let policy = json!({
+        "apiVersion": "audit.k8s.io/v1",
+        "kind": "Policy",
+        "omitStages": ["ResponseStarted"],
+        "omitManagedFields": true,
+        "rules": rules,
+    });
+    policy.to_string()
+}
 
 #[derive(Clone)]
 pub struct AuditLog {
@@ -33,7 +45,7 @@ pub struct AuditMark(u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cost {
-    /// So are a dry run and a TokenReview, which change nothing.
+    /// So are a dry run and a review, which change nothing.
     Read,
     Write,
     /// Watches, Leases and Events.
@@ -61,7 +73,7 @@ impl AuditedRequest {
             Cost::Uncounted
         } else if matches!(self.verb.as_str(), "get" | "list")
             || self.uri.contains("dryRun=")
-            || self.resource == "tokenreviews"
+            || matches!(self.resource.as_str(), "tokenreviews" | "subjectaccessreviews")
         {
             Cost::Read
         } else {
@@ -130,6 +142,11 @@ impl From<Entry> for AuditedRequest {
 }
 
 impl AuditLog {
+    pub(crate) fn new(path: PathBuf) -> Result<Self> {
+        leaks::follow_audit_log(&path)?;
+        Ok(Self { path })
+    }
+
     /// The present end of the log.
     pub fn mark(&self) -> AuditMark {
         AuditMark(std::fs::metadata(&self.path).map_or(0, |file| file.len()))
@@ -153,7 +170,7 @@ impl AuditLog {
         let mut unanswered = HashMap::new();
         for line in BufReader::new(file.take(end.0.saturating_sub(mark.0))).split(b'\n') {
             let line = line?;
-            if !String::from_utf8_lossy(&line).contains(&by_user) {
+            if !String::from_utf8_lossy(&line[..line.len().min(HEAD)]).contains(&by_user) {
                 continue;
             }
             // A line that is being written, now or when the mark was set, does not parse.

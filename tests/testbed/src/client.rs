@@ -146,6 +146,7 @@ impl Client {
         content_type: &str,
         body: &Value,
     ) -> Result<Body, ApiError> {
+        crate::leaks::search_after_this_test();
         let mut url = format!("{}{path}", self.server);
         if matches!(method, "POST" | "PUT" | "PATCH") {
             let separator = if path.contains('?') { '&' } else { '?' };

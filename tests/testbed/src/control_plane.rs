@@ -65,7 +65,7 @@ impl ControlPlane {
             scratch: scratch.clone(),
         };
         let client = admin.client()?;
-        let audit = AuditLog { path: scratch.path().join("audit.log") };
+        let audit = AuditLog::new(scratch.path().join("audit.log"))?;
         let token_key = rcgen::KeyPair::generate()?;
 
         let etcd = start_etcd(&scratch, &etcd_port, &peer_port)?;
@@ -301,7 +301,7 @@ fn start_api_server(
         ("token-auth-file", format!("{token},{0},{0},system:masters\n", admin.user)),
         ("service-account-key-file", signing.public_key_pem()),
         ("service-account-signing-key-file", signing.serialize_pem()),
-        ("audit-policy-file", audit::POLICY.into()),
+        ("audit-policy-file", audit::policy()),
     ] {
         command.arg(format!("--{flag}")).arg(admin.scratch.write(flag, content)?);
     }

@@ -13,6 +13,7 @@ pub mod faults;
 pub mod fleet;
 mod front;
 mod github;
+pub mod leaks;
 mod manager;
 mod pki;
 mod port;

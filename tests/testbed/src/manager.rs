@@ -3,12 +3,14 @@
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::signal::Signal;
 use serde_json::Value;
 
 use crate::client::http_get;
+use crate::leaks::{self, Lookout};
 use crate::process::{Process, Scratch};
 use crate::tools::isolated_command;
 use crate::wait::{PATIENCE, wait_until};
@@ -71,7 +73,9 @@ impl Launch {
         let scratch = Scratch::new()?;
         let mut command = isolated_command(&self.binary);
         command.args(&self.arguments).env("HOME", scratch.path()).envs(self.environment.iter().cloned());
-        Ok(Manager { process: scratch.spawn(command)?, launch: self.clone(), _scratch: scratch })
+        let process = scratch.spawn(command)?;
+        let lookout = Lookout::follow(process.log_path())?;
+        Ok(Manager { process, launch: self.clone(), lookout, _scratch: scratch })
     }
 
     /// Starts the process and waits until `/readyz` passes.
@@ -86,6 +90,7 @@ impl Launch {
 pub struct Manager {
     process: Process,
     launch: Launch,
+    lookout: Arc<Lookout>,
     _scratch: Scratch,
 }
 
@@ -140,14 +145,36 @@ impl Manager {
             Ok(None)
         });
         match waited {
-            Ok(None) => Ok(()),
+            Ok(None) => {
+                self.offer_metrics();
+                Ok(())
+            }
             Ok(Some(status)) => bail!("the manager ended with {status}:\n{}", self.process.log_tail()),
             Err(error) => bail!("{error}\n{}", self.process.log_tail()),
         }
     }
 
     pub fn signal(&mut self, signal: Signal) -> Result<()> {
+        match signal {
+            Signal::SIGCONT => self.offer_metrics(),
+            // These must strike at the moment that the test chose.
+            Signal::SIGKILL | Signal::SIGSTOP => self.lookout.set_metrics(None),
+            _ => self.scrape_a_last_time(),
+        }
         self.process.signal(signal)
+    }
+
+    fn offer_metrics(&self) {
+        if leaks::is_on() {
+            self.lookout.set_metrics(self.address("metrics").ok());
+        }
+    }
+
+    fn scrape_a_last_time(&mut self) {
+        if self.exit_status().is_none() {
+            self.lookout.scrape();
+        }
+        self.lookout.set_metrics(None);
     }
 
     /// `None` while it runs.
@@ -175,6 +202,7 @@ impl Manager {
 
 impl Drop for Manager {
     fn drop(&mut self) {
+        self.scrape_a_last_time();
         if std::thread::panicking() {
             eprintln!("--- end of the log of {:?}\n{}", self.launch.arguments, self.process.log_tail());
         }

@@ -26,13 +26,18 @@ impl Prometheus {
 
     /// `targets` are entries of `static_configs`, and `rule_files` the content of each file.
     pub fn start(targets: &[Value], rule_files: &[Value]) -> Result<Self> {
+        Self::with_job(&json!({"job_name": "testbed", "static_configs": targets}), rule_files)
+    }
+
+    /// `job` is an entry of `scrape_configs`.
+    pub fn with_job(job: &Value, rule_files: &[Value]) -> Result<Self> {
         let (scratch, port) = (Scratch::new()?, Port::claim()?);
         let rule_files: Result<Vec<_>> =
             rule_files.iter().map(|rules| scratch.write("rules.yaml", rules.to_string())).collect();
         let config = json!({
             "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"},
             "rule_files": rule_files?,
-            "scrape_configs": [{"job_name": "testbed", "static_configs": targets}],
+            "scrape_configs": [job],
         });
         let mut command = isolated_command(&Self::program().context("prometheus is not installed")?);
         command

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use fleetwright_apply::{json::text, target::Target};
-use fleetwright_runtime::{Key, blocking::aside, client::Resource};
+use fleetwright_runtime::{Key, blocking::aside, client::Resource, crds::SERVED_BY};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -136,6 +136,26 @@ async fn scopes(
     Ok(scopes)
 }
 
+/// Applying such a CRD would take its objects from a running controller, of this instance or another.
+fn check_not_served(providers: &Providers, crd: &str) -> Result<(), Fault> {
+    const REASON: &str = "ConflictsWithController";
+    if let Some((_, controller)) = providers.served_crds.iter().find(|(name, _)| name == crd) {
+        let message = format!(
+            "the release holds CRD {crd}, which fleetwright's own {controller} controller serves; delete this \
+             CAPIProvider, or turn that controller off with --controllers=*,-{controller}"
+        );
+        return Err(Fault::new(REASON, message));
+    }
+    let installed = providers.installed_crds.get(crd);
+    let server = installed.as_ref().and_then(|crd| crd.served_by());
+    let Some(other) = server.filter(|server| *server != providers.hub.instance) else { return Ok(()) };
+    let message = format!(
+        "the release holds CRD {crd}, which fleetwright's instance {other:?} serves; delete this CAPIProvider, or turn \
+         that instance's controller off and run `kubectl annotate crd {crd} {SERVED_BY}-`"
+    );
+    Err(Fault::new(REASON, message).retry(Retry::WithBackOff))
+}
+
 /// Refuses, before anything is applied, what could only be applied in part. Returns the kinds that it defines.
 fn check_kinds(
     providers: &Providers,
@@ -145,15 +165,7 @@ fn check_kinds(
 ) -> Result<HashSet<(String, String)>, Fault> {
     let mut defined = HashSet::new();
     for crd in objects.iter().filter(|object| Entry::naming(object).is(&Resource::crds())) {
-        if let Some((name, controller)) =
-            providers.served_crds.iter().find(|(name, _)| crd["metadata"]["name"] == **name)
-        {
-            let message = format!(
-                "the release holds CRD {name}, which fleetwright's own {controller} controller serves; delete this \
-                 CAPIProvider, or turn that controller off with --controllers=*,-{controller}"
-            );
-            return Err(Fault::new("ConflictsWithController", message));
-        }
+        check_not_served(providers, text(&crd["metadata"]["name"]))?;
         defined
             .insert((text(&crd["spec"]["group"]).to_owned(), text(&crd["spec"]["names"]["kind"]).to_owned()));
     }

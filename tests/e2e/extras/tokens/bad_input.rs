@@ -37,7 +37,10 @@ fn half_a_target_is_a_warning_and_the_token_goes_into_the_source() {
 #[test]
 fn a_kubeconfig_without_a_current_user_is_a_warning_and_stays_as_it_is() {
     let site = shared();
-    for text in ["users: [", "current-context: gone\nusers: [{name: u, user: {token: kept}}]"] {
+    for text in [
+        "users: [planted-in-a-broken-kubeconfig",
+        "current-context: gone\nusers: [{name: u, user: {token: kept}}]",
+    ] {
         let source = with_key(&source(site), "kubeconfig", text);
         let live = site.create(&source);
         live.until_warning("InvalidKubeconfig");
@@ -71,7 +74,7 @@ fn no_token_reaches_the_log_or_an_event_even_when_a_refusal_quotes_it() {
     });
     let source = source(&site);
     let live = site.create(&source);
-    live.until_warning("refused by policy");
+    live.until_warning("admission webhook \"mock.testbed.example\" refused");
     let refused = key(&policy.first_request_for(source.name())["object"], "token");
     policy.lift();
     let issued = until_token(&live);

@@ -1,6 +1,9 @@
 //! The Secrets and ConfigMaps that data draws on.
 
+use fleetwright_testbed::leaks::PLANTED;
+
 use super::*;
+use crate::support::{Interceptor, quote_and_refuse};
 
 #[test]
 fn a_missing_secret_or_key_is_named_and_supplying_it_suffices() {
@@ -20,6 +23,26 @@ fn a_missing_secret_or_key_is_named_and_supplying_it_suffices() {
     let events = Value::from(stage.tenant.list("v1", "Event")).to_string();
     for text in [said, events, stage.tenant.log(Provider::Bootstrap)] {
         assert!(!text.contains("confidential") && !text.contains("t0ken"));
+    }
+}
+
+#[test]
+fn neither_a_file_that_cannot_be_decoded_nor_a_policy_that_quotes_the_data_shows_a_value() {
+    let stage = Stage::running(Tenant::new());
+    let tenant = &stage.tenant;
+    stage.supply("files", json!({"key": "planted-in-a-file!"}));
+    let _policy =
+        Interceptor::start(tenant.client(), &tenant.namespace, &["CREATE"], &["secrets"], quote_and_refuse);
+    let file = json!({"path": "/key", "contentFrom": {"secret": {"name": "files", "key": "key"}}});
+
+    let undecodable =
+        stage.worker("undecodable", json!({"files": [file.with(json!({"encoding": "base64"}))]}));
+    let refused = stage.worker("refused", json!({"files": [file]}));
+
+    let said = undecodable.waits("/key") + &refused.waits("mock.testbed.example");
+    refused.config.until_warning("mock.testbed.example");
+    for text in [said, Value::from(tenant.list("v1", "Event")).to_string(), tenant.log(Provider::Bootstrap)] {
+        assert!(!text.contains(PLANTED) && !text.contains("it holds"), "{text}");
     }
 }
 

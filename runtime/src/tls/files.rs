@@ -22,7 +22,7 @@ pub(crate) fn follow_files(
             tokio::time::sleep(POLL).await;
             let result = load(&folder, &serving);
             if let (Err(error), false) = (&result, failing) {
-                tracing::warn!("keeping the old webhook certificate: {error}");
+                tracing::warn!("keeping the old {} certificate: {error}", serving.server);
             }
             failing = result.is_err();
         }

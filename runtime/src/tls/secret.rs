@@ -1,6 +1,6 @@
 //! Keeps our own certificate in a Secret, which all replicas share.
 //!
-//! Any replica may write it, since webhooks cannot wait for a leader. The resource version decides
+//! Any replica may write it, since a server cannot wait for a leader. The resource version decides
 //! a race, and the loser serves what the winner wrote.
 
 use std::{sync::Arc, time::Duration};
@@ -15,7 +15,6 @@ use crate::{
     certificates::{self, Stored},
     client::{Query, Resource, Rest, Write},
     cluster::{Cluster, Namespaces},
-    options::WebhookOptions,
     watch::{Cache, Source},
 };
 
@@ -35,16 +34,22 @@ pub(crate) struct SharedCertificate {
 }
 
 impl SharedCertificate {
-    pub(crate) fn new(cluster: &Cluster, instance: &Key, options: &WebhookOptions, serving: Serving) -> Self {
-        let (namespace, service) = (instance.namespace(), format!("{}-webhook", instance.name()));
+    /// It is for the host of `url`, else for Service `<instance>-<server>`.
+    pub(crate) fn new(
+        cluster: &Cluster,
+        instance: &Key,
+        url: Option<&http::Uri>,
+        validity: Duration,
+        serving: Serving,
+    ) -> Self {
+        let (namespace, service) = (instance.namespace(), format!("{}-{}", instance.name(), serving.server));
         let key = Key::new(namespace, &format!("{service}-tls"));
-        let names =
-            match options.url.as_ref().and_then(http::Uri::host).map(|host| host.trim_matches(['[', ']'])) {
-                Some(host) => {
-                    vec![host.parse::<std::net::IpAddr>().map_or(host.to_owned(), |ip| ip.to_string())]
-                }
-                None => vec![format!("{service}.{namespace}.svc"), format!("{service}.{namespace}"), service],
-            };
+        let names = match url.and_then(http::Uri::host).map(|host| host.trim_matches(['[', ']'])) {
+            Some(host) => {
+                vec![host.parse::<std::net::IpAddr>().map_or(host.to_owned(), |ip| ip.to_string())]
+            }
+            None => vec![format!("{service}.{namespace}.svc"), format!("{service}.{namespace}"), service],
+        };
         let query = Query::all().named(key.name());
         let source = Source {
             cluster,
@@ -55,7 +60,7 @@ impl SharedCertificate {
         let changed = Arc::new(Notify::new());
         let notify = changed.clone();
         let cache = Cache::new(&source, |secret| secret.parse().ok(), move |_| notify.notify_one());
-        let validity = options.cert_validity.try_into().unwrap_or(time::Duration::DAY);
+        let validity = validity.try_into().unwrap_or(time::Duration::DAY);
         Self { rest: cluster.rest().clone(), key, names, validity, cache, changed, serving }
     }
 
@@ -76,7 +81,8 @@ impl SharedCertificate {
                 Err(error) => {
                     if std::mem::replace(&mut last_error, error.to_string()) != last_error {
                         tracing::warn!(
-                            "cannot renew the webhook certificate in Secret {}: {error}",
+                            "cannot renew the {} certificate in Secret {}: {error}",
+                            self.serving.server,
                             self.key
                         );
                     }

@@ -1,7 +1,15 @@
-//! The certificate that the server presents, which can be swapped while it runs.
+//! The certificate that a server presents, which can be swapped while it runs.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    fmt, io,
+    net::{SocketAddr, TcpListener},
+    sync::{Arc, LazyLock},
+};
 
+use axum_server::{
+    accept::NoDelayAcceptor,
+    tls_rustls::{RustlsAcceptor, RustlsConfig},
+};
 use parking_lot::RwLock;
 use prometheus::GaugeVec;
 use rustls::{
@@ -46,21 +54,63 @@ impl KeyPair {
     }
 }
 
+/// One of our servers that speak TLS.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Server {
+    Webhook,
+    Metrics,
+}
+
+/// The word in its flags, its Service and its Secret.
+impl fmt::Display for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Webhook => "webhook",
+            Self::Metrics => "metrics",
+        })
+    }
+}
+
 /// Cheap to clone.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Serving {
+    pub(crate) server: Server,
     pair: Arc<RwLock<Option<KeyPair>>>,
     authority: watch::Sender<Option<Vec<u8>>>,
 }
 
 impl Serving {
+    /// Every handshake fails until a certificate is loaded.
+    pub(crate) fn new(server: Server) -> Self {
+        Self { server, pair: Arc::default(), authority: watch::Sender::default() }
+    }
+
+    /// A server on `listener` that presents whichever certificate is current.
+    pub(crate) fn accept(
+        self,
+        listener: TcpListener,
+    ) -> io::Result<axum_server::Server<SocketAddr, RustlsAcceptor<NoDelayAcceptor>>> {
+        crate::servers::announce(&self.server.to_string(), &listener);
+        let mut tls = rustls::ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .map_err(io::Error::other)?
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(self));
+        tls.alpn_protocols = vec![b"http/1.1".to_vec()];
+        let server = axum_server::from_tcp_rustls(listener, RustlsConfig::from_config(Arc::new(tls)))?;
+        // Otherwise a small answer can wait 40 ms for the acknowledgement of an earlier packet.
+        Ok(server.map(|tls| tls.acceptor(NoDelayAcceptor::new())))
+    }
+
     pub(super) fn load(&self, chain: &[u8], key: &[u8], ca: &[u8]) -> Result<(), CertificateError> {
         let pair = KeyPair::parse(chain, key)?;
         let mut current = self.pair.write();
         if current.as_ref().is_none_or(|current| current.certified.cert != pair.certified.cert) {
-            tracing::info!(expires = %pair.expires.date(), "loaded the webhook certificate");
-            for (bound, time) in [("not_before", pair.begins), ("not_after", pair.expires)] {
-                VALIDITY.with_label_values(&[bound]).set(time.unix_timestamp() as f64);
+            tracing::info!(expires = %pair.expires.date(), "loaded the {} certificate", self.server);
+            if self.server == Server::Webhook {
+                for (bound, time) in [("not_before", pair.begins), ("not_after", pair.expires)] {
+                    VALIDITY.with_label_values(&[bound]).set(time.unix_timestamp() as f64);
+                }
             }
             *current = Some(pair);
         }
