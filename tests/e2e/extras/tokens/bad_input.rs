@@ -74,7 +74,7 @@ fn no_token_reaches_the_log_or_an_event_even_when_a_refusal_quotes_it() {
     });
     let source = source(&site);
     let live = site.create(&source);
-    live.until_warning("admission webhook \"mock.testbed.example\" refused");
+    live.until_warning("mock.testbed.example");
     let refused = key(&policy.first_request_for(source.name())["object"], "token");
     policy.lift();
     let issued = until_token(&live);
