@@ -23,6 +23,13 @@ fn ca(key: &KeyPair) -> (String, String) {
     (authority::self_signed(key, now()).unwrap(), key.serialize_pem())
 }
 
+impl EtcdAuthority {
+    pub(crate) fn for_test() -> Self {
+        let (certificate, key) = ca(&ec_key());
+        Self { certificate, key }
+    }
+}
+
 fn chain(pem: &str) -> Chain {
     Chain::read(pem.as_bytes()).unwrap()
 }

@@ -6,6 +6,8 @@
 mod connection;
 mod line;
 mod messages;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 use std::{
