@@ -2,6 +2,7 @@
 
 mod addons;
 mod bundles;
+mod control_planes;
 mod handling;
 mod rig;
 mod witness;

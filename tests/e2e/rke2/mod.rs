@@ -4,7 +4,7 @@ mod admission;
 mod bootstrap;
 mod control_plane;
 mod examples;
-mod harness;
+pub mod harness;
 mod secrets;
 mod takeover;
 mod versions;

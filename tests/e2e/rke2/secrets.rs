@@ -1,17 +1,15 @@
 //! A control plane's CAs and kubeconfig, and how they lead to the workload cluster and its etcd.
 
 use std::net::TcpListener;
-use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fleetwright_testbed::rke2::{ClusterOptions, Hosts};
-use fleetwright_testbed::{Authority, Proxy, parse_yaml};
+use fleetwright_testbed::{Authority, Proxy};
 
 use super::harness::*;
 
 const NAME: &str = "edge";
 const SECRET_TYPE: &str = "cluster.x-k8s.io/secret";
-const DAY: Duration = Duration::from_secs(24 * 3600);
 
 const IN_ORDER: State = State("CertificatesAvailable", "True", "Available");
 const BROKEN: State = State("CertificatesAvailable", "False", "InternalError");
@@ -20,22 +18,6 @@ const NOT_INSPECTED: State = State("EtcdClusterHealthy", "Unknown", "InspectionF
 
 fn secret(tenant: &Tenant, purpose: &str) -> Live {
     tenant.object("v1", "Secret", &format!("{NAME}-{purpose}"))
-}
-
-fn kubeconfig(secret: &Value) -> Value {
-    parse_yaml(&secret_text(secret, "value")).unwrap().remove(0)
-}
-
-/// `config` with a patch to its only `cluster` or `user`.
-fn changed(config: &Value, part: &str, patch: Value) -> Value {
-    let mut config = config.clone();
-    let entry = &mut config[format!("{part}s")][0][part];
-    *entry = entry.with(patch);
-    config
-}
-
-fn holding(config: &Value) -> Value {
-    json!({"stringData": {"value": config.to_string()}})
 }
 
 fn holding_authority(authority: &Authority) -> Value {
@@ -87,15 +69,7 @@ fn a_kubeconfig_with_a_hundred_days_left_is_reissued_unless_the_user_owns_it() {
     let ByHand { control_plane, .. } = tenant.by_hand(NAME);
     let stored = secret(&tenant, "kubeconfig");
     let config = kubeconfig(&stored.until_present());
-    let ending_in = |days: u32| {
-        let issued = client_ca.issue_expiring_client("kubernetes-admin", DAY * days).unwrap();
-        let [certificate, key] = [issued.certificate, issued.key].map(|pem| BASE64_STANDARD.encode(pem));
-        holding(&changed(
-            &config,
-            "user",
-            json!({"client-certificate-data": certificate, "client-key-data": key}),
-        ))
-    };
+    let ending_in = |days: u32| holding(&expiring(&config, &client_ca, DAY * days));
 
     let young = stored.edit(ending_in(200));
     tenant.settle();

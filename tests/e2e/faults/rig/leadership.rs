@@ -1,15 +1,17 @@
 //! A leader that is frozen or cut off past its Lease.
 
+use std::time::Instant;
+
 use fleetwright_testbed::{AuditMark, AuditedRequest, Signal, eventually};
 
 use super::plans::Plans;
-use super::replicas::{RELEASE, leads};
+use super::replicas::{RELEASE, RENEW_DEADLINE, leads};
 use super::script::Blow;
 use super::world::NAMESPACE;
 use super::{Rig, Scenario};
 
 impl<S: Scenario> Rig<S> {
-    pub(super) fn run_with_standby(&mut self, plans: Plans) {
+    fn kill_and_free_lease(&mut self) {
         self.replicas.kill();
         let _ = self
             .world
@@ -18,6 +20,38 @@ impl<S: Scenario> Rig<S> {
             .resource("coordination.k8s.io/v1", "Lease")
             .within(NAMESPACE)
             .delete(RELEASE);
+    }
+
+    /// Replaces the manager with one that needs the Lease, until the next [`Self::restart_manager`].
+    pub fn elect_lone_leader(&mut self) {
+        self.kill_and_free_lease();
+        self.replicas.start_leader();
+    }
+
+    /// For writes that do not pass the proxy. The lone leader is frozen while `make_work` runs, and wakes when
+    /// it has lost its Lease. It gets that back only after it has heard of the work, and `verify` has run.
+    pub fn suspend_lone_leader(&mut self, make_work: impl FnOnce(&mut Self), verify: impl FnOnce(&S)) {
+        let entrance = self.replicas.running[0].0;
+        self.world.script.state().cut = Some((entrance, true));
+        self.replicas.running[0].1.signal(Signal::SIGSTOP).unwrap();
+        let frozen = Instant::now();
+        make_work(self);
+        eventually("its Lease has run out", || frozen.elapsed() > RENEW_DEADLINE);
+        let manager = &mut self.replicas.running[0].1;
+        manager.signal(Signal::SIGCONT).unwrap();
+        eventually("it stands by, with work in its queue", || {
+            let sum = |name| manager.metrics().ok()?.sum(name, &[("controller", S::CONTROLLERS[0])]);
+            !leads(manager)
+                && sum("workqueue_depth") > Some(0.0)
+                && sum("controller_runtime_active_workers") == Some(0.0)
+        });
+        verify(&self.scenario);
+        self.world.script.state().cut = None;
+        self.world.proxy.sever(entrance);
+    }
+
+    pub(super) fn run_with_standby(&mut self, plans: Plans) {
+        self.kill_and_free_lease();
         let mark = self.world.hub.audit().mark();
         self.replicas.start_pair();
         self.run(plans);

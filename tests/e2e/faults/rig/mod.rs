@@ -14,5 +14,7 @@ mod world;
 
 pub use run::Rig;
 pub use scenario::Scenario;
+pub use settings::is_thorough;
+pub use snapshot::GARBLED;
 pub use trials::withstands_faults;
 pub use world::World;

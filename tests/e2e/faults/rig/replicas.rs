@@ -1,5 +1,7 @@
 //! The manager's processes, which run under the chart's roles and reach the hub through the proxy.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use fleetwright_testbed::{Launch, Manager, Proxy, Signal, eventually};
 
@@ -8,6 +10,14 @@ use crate::support::release::Release;
 
 pub const ENTRANCES: [&str; 2] = ["first", "second"];
 pub const RELEASE: &str = "fleetwright";
+/// As in [`ELECTION`].
+pub const RENEW_DEADLINE: Duration = Duration::from_secs(3);
+const ELECTION: [&str; 4] = [
+    "--leader-elect=true",
+    "--leader-elect-lease-duration=6s",
+    "--leader-elect-renew-deadline=3s",
+    "--leader-elect-retry-period=500ms",
+];
 
 pub struct Replicas {
     pub user: String,
@@ -40,18 +50,17 @@ impl Replicas {
         self.start(0, &["--leader-elect=false"]);
     }
 
+    /// Kills all, and starts one that holds the Lease.
+    pub fn start_leader(&mut self) {
+        self.kill();
+        self.start(0, &ELECTION);
+        eventually("the first leads", || leads(&self.running[0].1));
+    }
+
     /// Kills all, and starts a leader and a standby.
     pub fn start_pair(&mut self) {
-        let election = [
-            "--leader-elect=true",
-            "--leader-elect-lease-duration=6s",
-            "--leader-elect-renew-deadline=3s",
-            "--leader-elect-retry-period=500ms",
-        ];
-        self.kill();
-        self.start(0, &election);
-        eventually("the first leads", || leads(&self.running[0].1));
-        self.start(1, &election);
+        self.start_leader();
+        self.start(1, &ELECTION);
     }
 
     fn start(&mut self, index: usize, flags: &[&str]) {

@@ -96,8 +96,11 @@ impl<S: Scenario> Rig<S> {
     pub(super) fn repeat_stage(&mut self, index: usize, plan: Plan) {
         let (goal, expected) = (&self.goals()[index], self.reference[index].clone());
         let kills = plan.values().any(|blow| *blow == Blow::Kill);
+        let revokes = plan.values().any(|blow| matches!(blow, Blow::Revoke(_)));
         let (before, mark) = (self.present.clone(), self.world.proxy.mark());
-        let outcome = self.stage(goal.as_ref(), plan, Some(&expected.snapshot));
+        let mut outcome = self.stage(goal.as_ref(), plan, Some(&expected.snapshot));
+        let is_prepared = |address: &str| address.split('/').any(|part| S::PREPARED.contains(&part));
+        outcome.deleted.retain(|address| !(revokes && is_prepared(address)));
         let is_present = |address: &&String| outcome.snapshot.uids.contains_key(*address);
         let replaced =
             expected.kept.difference(&outcome.kept).filter(|address| before.uids.contains_key(*address));

@@ -21,6 +21,8 @@ pub trait Scenario: Sized {
     const KUBE_CONTROLLERS: &[&str] = &["garbagecollector"];
     /// Patterns for text that differs from run to run, beyond times, UIDs, keys and tokens.
     const VARYING: &[&str] = &[];
+    /// The plurals of what is made for a later write, and rightly deleted again while that write is forbidden.
+    const PREPARED: &[&str] = &[];
 
     /// Creates what outlasts all runs, and chooses the manager's settings. No manager runs yet.
     fn set_up(world: &mut World) -> Self;

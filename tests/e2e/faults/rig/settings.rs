@@ -22,6 +22,11 @@ fn number<T: std::str::FromStr>(name: &str) -> Option<T> {
     variable(name).map(|text| text.parse().unwrap_or_else(|_| panic!("{name} is no number: {text}")))
 }
 
+/// Whether more is asked for than CI has time for.
+pub fn is_thorough() -> bool {
+    Settings::from_environment().rounds > 1
+}
+
 impl Settings {
     pub fn from_environment() -> Self {
         Self {

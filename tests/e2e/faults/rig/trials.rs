@@ -14,7 +14,7 @@ pub fn withstands_faults<S: Scenario>() {
     let (began, mut rig) = (Instant::now(), Rig::<S>::start());
     rig.record_reference();
     let (writes, stride) = (rig.write_counts(), rig.settings.stride);
-    let is_thorough = rig.settings.rounds > 1;
+    let is_thorough = super::is_thorough();
     report::<S>(&format!("undisturbed: {writes:?} writes to create, update and delete"), began);
 
     rig.trial("kills", |random| plans::kills(writes, stride, random), |rig, plans, _| rig.run(plans));

@@ -82,11 +82,12 @@ impl Servers {
         const MOST_STEPS: usize = 100;
         for _ in 0..MOST_STEPS {
             let steps = self.sim.history().events.len();
-            let settled =
-                eventually(&format!("{count} servers have settled"), || match self.settled(count) {
+            let settled = eventually(&format!("{count} servers have settled"), || {
+                match at_rest(&self.get(), self.machines(), &self.sim, count) {
                     Err(_) if self.sim.history().events.len() > steps => Ok(None),
                     other => other.map(Some),
-                });
+                }
+            });
             if self.sim.history().events.iter().any(|(_, event)| matches!(event, Event::Booted(_))) {
                 self.sim.write().unwrap();
             }
@@ -95,29 +96,6 @@ impl Servers {
             }
         }
         panic!("Machines keep coming and going");
-    }
-
-    fn settled(&self, count: usize) -> Result<Vec<Value>, String> {
-        let (control_plane, machines) = (self.get(), self.machines());
-        let status = &control_plane["status"];
-        let is = |kind, wanted: &str| condition(&control_plane, State(kind, "", ""))["status"] == wanted;
-        let is_calm = status["observedGeneration"] == control_plane["metadata"]["generation"]
-            && ["replicas", "readyReplicas", "upToDateReplicas"].iter().all(|field| status[field] == count)
-            && ["Available", "EtcdClusterHealthy", "ControlPlaneComponentsHealthy"].map(|it| is(it, "True"))
-                == [true; 3]
-            && ["ScalingUp", "ScalingDown", "RollingOut", "Remediating"].map(|it| is(it, "False"))
-                == [true; 4]
-            && machines.len() == count
-            && !machines.iter().any(Manifest::is_terminating);
-        if !is_calm {
-            return Err(format!("{} Machines, and {status}", machines.len()));
-        }
-        let members = self.sim.members().map_err(|error| error.to_string())?;
-        let has_member = |machine: &Value| members.iter().any(|member| member.machine == machine.name());
-        if members.len() == count && machines.iter().all(has_member) {
-            return Ok(machines);
-        }
-        Err(format!("the members are {:?}", members.iter().map(|member| &member.name).collect::<Vec<_>>()))
     }
 
     /// Deletes the Cluster, and waits until its name can be used again.
@@ -132,4 +110,31 @@ impl Servers {
         let is_owned = |secret: &Value| !items(&secret["metadata"]["ownerReferences"]).is_empty();
         eventually("its Secrets are collected", || !secrets.list().unwrap().iter().any(is_owned));
     }
+}
+
+/// Gives `machines` back if they are `count` healthy ones of the present spec, and etcd's only members.
+pub fn at_rest(
+    control_plane: &Value,
+    machines: Vec<Value>,
+    sim: &SimCluster,
+    count: usize,
+) -> Result<Vec<Value>, String> {
+    let status = &control_plane["status"];
+    let is = |kind, wanted: &str| condition(control_plane, State(kind, "", ""))["status"] == wanted;
+    let is_calm = status["observedGeneration"] == control_plane["metadata"]["generation"]
+        && ["replicas", "readyReplicas", "upToDateReplicas"].iter().all(|field| status[field] == count)
+        && ["Available", "EtcdClusterHealthy", "ControlPlaneComponentsHealthy"].map(|it| is(it, "True"))
+            == [true; 3]
+        && ["ScalingUp", "ScalingDown", "RollingOut", "Remediating"].map(|it| is(it, "False")) == [true; 4]
+        && machines.len() == count
+        && !machines.iter().any(Manifest::is_terminating);
+    if !is_calm {
+        return Err(format!("{} Machines, and {status}", machines.len()));
+    }
+    let members = sim.members().map_err(|error| error.to_string())?;
+    let has_member = |machine: &Value| members.iter().any(|member| member.machine == machine.name());
+    if members.len() == count && machines.iter().all(has_member) {
+        return Ok(machines);
+    }
+    Err(format!("the members are {:?}", members.iter().map(|member| &member.name).collect::<Vec<_>>()))
 }

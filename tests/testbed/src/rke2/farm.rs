@@ -156,6 +156,7 @@ impl Farm {
         if let Some(proxy) = self.proxy.clone() {
             let data = UserData::of(&secret()?)?;
             if data.is_first() {
+                self.recorder.record_founder(name);
                 self.found(&data, proxy)?;
             }
             ensure!(

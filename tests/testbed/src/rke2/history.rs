@@ -1,5 +1,6 @@
 //! What happened to a cluster, in order.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -31,6 +32,7 @@ pub enum Event {
 pub struct History {
     pub events: Vec<(Instant, Event)>,
     servers_before: usize,
+    founders: BTreeSet<String>,
 }
 
 impl History {
@@ -40,6 +42,11 @@ impl History {
 
     pub fn lost_quorum(&self) -> bool {
         self.position(&Event::QuorumLost).is_some()
+    }
+
+    /// The Machines whose bootstrap data has ever told them to found the cluster.
+    pub fn founders(&self) -> &BTreeSet<String> {
+        &self.founders
     }
 
     /// How many control-plane Machines there were after each one's creation or disappearance.
@@ -68,8 +75,9 @@ impl History {
     /// Without the first `skipped` events.
     pub fn since(&self, skipped: usize) -> Self {
         let (before, after) = self.events.split_at(skipped.min(self.events.len()));
-        let counts = Self { events: before.into(), ..*self }.machine_counts();
-        Self { events: after.into(), servers_before: counts.last().copied().unwrap_or(self.servers_before) }
+        let counts = Self { events: before.into(), ..self.clone() }.machine_counts();
+        let servers_before = counts.last().copied().unwrap_or(self.servers_before);
+        Self { events: after.into(), servers_before, founders: self.founders.clone() }
     }
 }
 
@@ -89,6 +97,10 @@ impl Recorder {
         if event == Event::QuorumLost || history.position(&event).is_none() {
             history.events.push((Instant::now(), event));
         }
+    }
+
+    pub(super) fn record_founder(&self, machine: &str) {
+        lock(&self.0).founders.insert(machine.into());
     }
 
     pub(super) fn history(&self) -> History {
