@@ -1,6 +1,7 @@
 //! Changes to an installed provider: a new version, or new content within one.
 
 use super::harness::*;
+use crate::support::{Interceptor, dated_refusal};
 
 const NEXT: &str = "v1.1.0";
 
@@ -56,6 +57,21 @@ fn what_leaves_within_a_version_is_pruned_by_the_record_even_across_a_restart() 
     core.until("forgets them", |core| !core.annotation(RECORD).unwrap().contains(role));
     core.installed(sample.get("Role")).assert_exists();
     lookalike.assert_exists();
+}
+
+#[test]
+fn a_refusal_that_quotes_the_time_is_written_to_the_status_once() {
+    let hub = Hub::start();
+    let refuse = |request: &Value| dated_refusal(request, "a freeze");
+    let policy =
+        Interceptor::start(hub.plane.client(), &hub.namespace, &["CREATE"], &["serviceaccounts"], refuse);
+    let core = hub.core().submit(&hub.sample("core").with_rbac());
+    let said = core.until_failure(not_installed("InstallFailed"));
+
+    policy.until_asked_again(3);
+
+    assert_mentions(&said, &["a freeze"]);
+    assert_eq!(core.until_said(not_installed("InstallFailed")), said);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! When an object cannot be applied, or the manager dies halfway.
 
-use std::sync::{Mutex, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fleetwright_testbed::Verdict;
@@ -23,6 +23,23 @@ fn after_an_error_the_rest_is_applied_recorded_and_deleted_with_the_bundle() {
     bundle.delete();
     bundle.until_gone();
     assert!(!site.live(&earlier).exists() && !site.live(&later).exists());
+}
+
+#[test]
+fn a_refusal_that_quotes_the_time_is_written_to_the_status_once_and_a_new_cause_replaces_it() {
+    let (site, cause) = (Site::start(), Arc::new(Mutex::new("a freeze")));
+    let policy = site.intercept(&["CREATE"], &["configmaps"], {
+        let cause = cause.clone();
+        move |request| dated_refusal(request, &cause.lock().unwrap())
+    });
+    let bundle = site.bundle("app").create(&[&site.config_map("a")]);
+    let failed = bundle.until_message(APPLY_FAILED, "a freeze");
+
+    policy.until_asked_again(3);
+    assert_eq!(bundle.get(), failed);
+
+    *cause.lock().unwrap() = "an audit";
+    bundle.until_message(APPLY_FAILED, "an audit");
 }
 
 #[test]

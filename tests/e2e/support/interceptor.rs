@@ -56,6 +56,14 @@ impl Interceptor {
         self.lifted.store(true, Ordering::SeqCst);
     }
 
+    /// Waits for that many more requests.
+    #[track_caller]
+    pub fn until_asked_again(&self, times: usize) {
+        let count = || self.seen.lock().unwrap().len();
+        let goal = count() + times;
+        eventually("the webhook is asked again", || count() >= goal);
+    }
+
     /// Waits for a request about `name` that is not a dry run, and returns the first.
     #[track_caller]
     pub fn first_request_for(&self, name: &str) -> Value {
@@ -69,6 +77,11 @@ impl Interceptor {
 /// A judge that refuses with all that it was shown.
 pub fn quote_and_refuse(request: &Value) -> Verdict {
     Verdict::Deny(format!("it holds {} and held {}", request["object"]["data"], request["oldObject"]["data"]))
+}
+
+/// In words that are never the same twice.
+pub fn dated_refusal(request: &Value, cause: &str) -> Verdict {
+    Verdict::Deny(format!("request {} met {cause} at {}", request["uid"], jiff::Timestamp::now()))
 }
 
 impl Drop for Interceptor {

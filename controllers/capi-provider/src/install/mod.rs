@@ -31,6 +31,7 @@ use fleetwright_runtime::{
     blocking::aside,
     client::Resource,
     links::{Topic, digest},
+    text::lasting_words,
 };
 pub(crate) use order::Order;
 pub(crate) use record::{RECORD, Record};
@@ -43,7 +44,7 @@ use crate::{
     inputs::Scope,
     pass::Pass,
     preflight,
-    provider::{Fault, Provider},
+    provider::{Fault, Provider, Retry},
 };
 
 pub(crate) const INSTALL_FAILED: &str = "InstallFailed";
@@ -70,6 +71,8 @@ pub(crate) struct Installed {
     /// Those that another provider holds, and that have been reported.
     shared: HashSet<Topic>,
     settled: Option<Settled>,
+    /// The failure that is being retried: a digest of its lasting words, and how it was first put.
+    failure: Option<(u64, Fault)>,
     /// This pass has seen to the objects, or tried to.
     pub(crate) was_kept: bool,
 }
@@ -121,6 +124,29 @@ impl Settled {
 
 /// Makes no request if nothing has changed since the last call.
 pub(crate) async fn keep(
+    pass: &mut Pass<'_>,
+    scope: &Scope<'_>,
+    order: &Order<'_>,
+    installed: &mut Installed,
+) -> Result<Outcome, Fault> {
+    let result = follow(pass, scope, order, installed).await;
+    // A refusal may quote the time, so a retry that fails alike keeps the words of the first attempt.
+    let earlier = installed.failure.take();
+    let steady = |fault: Fault| {
+        if fault.retry != Retry::WithBackOff {
+            return fault;
+        }
+        let gist = digest((order.digest(), fault.reason, lasting_words(&fault.message)));
+        let failure = earlier.filter(|(said, _)| *said == gist).unwrap_or((gist, fault));
+        installed.failure.insert(failure).1.clone()
+    };
+    match result {
+        Ok(outcome) => Ok(Outcome { leftover: outcome.leftover.map(steady), ..outcome }),
+        Err(fault) => Err(steady(fault)),
+    }
+}
+
+async fn follow(
     pass: &mut Pass<'_>,
     scope: &Scope<'_>,
     order: &Order<'_>,

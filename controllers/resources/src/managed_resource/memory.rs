@@ -1,4 +1,4 @@
-//! What a pass leaves for the next pass over the same bundle. Losing it costs only reads.
+//! What a pass leaves for the next pass over the same bundle. Losing it costs little but reads.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -7,7 +7,7 @@ use fleetwright_apply::target::{Managed, Target};
 use fleetwright_runtime::{client::Resource, links::Topic};
 use tokio::time::Instant;
 
-use super::{inventory::reference, permit::Permit};
+use super::{conditions::State, inventory::reference, permit::Permit};
 
 #[derive(Default)]
 pub(super) struct Memory {
@@ -24,6 +24,8 @@ pub(super) struct Memory {
     /// The user has asked for a pass, so nothing is taken on trust until one has applied everything.
     pub(super) doubting: bool,
     pub(super) settled: Option<Settled>,
+    /// The failure that is being retried: a digest of its lasting words, and how it was first put.
+    pub(super) failure: Option<(u64, State)>,
     pub(super) told_of_polling: bool,
 }
 

@@ -7,6 +7,7 @@ use fleetwright_runtime::{
     Key,
     links::{Topic, digest},
     runner::{Failure, Next},
+    text::lasting_words,
 };
 use parking_lot::Mutex;
 use serde_json::json;
@@ -155,11 +156,24 @@ impl<'a> Pass<'a> {
         if let Some(settled) = self.memory.settled.as_ref().filter(|_| self.bundles.always_update) {
             self.outcome.come_back_in(self.bundles.sync_period.saturating_sub(settled.at.elapsed()));
         }
-        let states = match State::not_applied(&self.outcome.problems) {
+        let states = match self.not_applied() {
             Some(not_applied) => [not_applied].into_iter().chain(self.find_missing(&status)).collect(),
             None => [vec![State::applied()], self.check_health(&status).await].concat(),
         };
         self.write_status(status, &states).await
+    }
+
+    /// A refusal may quote the time, so a retry that fails alike keeps the words of the first attempt.
+    pub(super) fn not_applied(&mut self) -> Option<State> {
+        let (problems, earlier) = (&self.outcome.problems, self.memory.failure.take());
+        let state = State::not_applied(problems)?;
+        if self.outcome.transient.is_none() {
+            return Some(state);
+        }
+        let words = Vec::from_iter(problems.iter().map(|(_, message)| lasting_words(message)));
+        let gist = digest((self.bundle.metadata.generation, &self.memory.checksum, &state.reason, words));
+        let failure = earlier.filter(|(said, _)| *said == gist).unwrap_or((gist, state));
+        Some(self.memory.failure.insert(failure).1.clone())
     }
 
     /// Whether nothing that the last complete pass relied on has changed.

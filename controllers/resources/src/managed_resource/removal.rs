@@ -44,7 +44,7 @@ impl Pass<'_> {
                     "All resources are deleted.",
                 )
             };
-            states.push(State::not_applied(&self.outcome.problems).unwrap_or_else(done));
+            states.push(self.not_applied().unwrap_or_else(done));
         }
         let is_done = self.outcome.problems.is_empty();
         // Nobody would see the status of a bundle that the next write removes.
