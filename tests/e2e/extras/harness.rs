@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use fleetwright_testbed::{ApiError, ControlPlane, Port, eventually};
+use fleetwright_testbed::{ApiError, ControlPlane, Port, Process, Proxy, eventually};
 use serde_json::{Value, json};
 
 use crate::support::release::only_controllers;
@@ -13,6 +13,11 @@ pub struct Extras {
     /// All that the manager serves. The first is the site's, and the second is for probing.
     namespaces: Vec<String>,
     _port: Port,
+}
+
+pub struct Line {
+    pub proxy: Proxy,
+    _kubectl: (Process, Port),
 }
 
 /// Setting up.
@@ -59,6 +64,25 @@ impl Extras {
             "controllers": {"managed-resource": {"targetNamespaces": self.namespaces}},
         }));
         name
+    }
+
+    /// Gives the manager, as that flag, a kubeconfig whose watches can be made to lag.
+    pub fn connect_through_a_line(&mut self, flag: &str) -> Line {
+        // Behind kubectl's proxy the requests are plain, so that a watch can be told from the rest.
+        let (port, scratch) = (Port::claim().unwrap(), self.cluster.scratch());
+        let mut plain = self.cluster.kubectl().command().unwrap();
+        plain.args(["proxy", &format!("--port={}", port.address().port())]);
+        let plain = scratch.spawn(plain).unwrap();
+        eventually("kubectl listens", || std::net::TcpStream::connect(port.address()));
+        let proxy = Proxy::start(port.address()).unwrap();
+        let kubeconfig = json!({
+            "clusters": [{"name": "line", "cluster": {"server": format!("http://{}", proxy.address())}}],
+            "contexts": [{"name": "line", "context": {"cluster": "line", "namespace": self.namespace}}],
+            "current-context": "line",
+        });
+        let kubeconfig = scratch.write("lagging", kubeconfig.to_string()).unwrap();
+        self.add_flag(format!("{flag}={}", kubeconfig.display()));
+        Line { proxy, _kubectl: (plain, port) }
     }
 
     /// Starts the manager, and waits until its controllers run and the API server calls its webhooks.

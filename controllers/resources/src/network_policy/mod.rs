@@ -7,11 +7,12 @@
 //! NetworkPolicies (owner and digest) ──────────┘
 //! ```
 //!
-//! Only `caches` and `reconcile` do I/O. Two labels are all that ties a policy to its Service, so a
-//! Service that has gone is found through the policies that it left.
+//! Only `caches`, `confirm` and `reconcile` do I/O. Two labels are all that ties a policy to its Service,
+//! so a Service that has gone is found through the policies that it left.
 
 mod annotations;
 mod caches;
+mod confirm;
 mod observed;
 mod plan;
 mod reconcile;

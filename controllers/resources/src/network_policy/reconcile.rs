@@ -18,6 +18,7 @@ use tokio::time::Instant;
 use super::{
     annotations::PREFIX,
     caches::{self, Caches},
+    confirm::confirm_unwanted,
     observed::{Existing, SERVICE_NAME, SERVICE_NAMESPACE, SPEC_FIELDS, Service},
     plan::{Obstacle, Plan, Step, plan},
     settings::Settings,
@@ -94,12 +95,10 @@ impl Policies {
 
     /// One step that fails does not keep the others from being taken.
     async fn execute(&self, key: &Key, service: Option<&Service>, plan: &Plan<'_>) -> Result<(), Failure> {
-        if plan.steps.iter().any(|(_, step)| matches!(step, Step::Delete(_))) {
-            // Policies that an earlier leader wrote may reach us before the Service that they are for.
-            let live = self.rest.get(&Resource::services(), key).await?;
-            if live.as_ref().and_then(Service::of).as_ref() != service {
-                return Err(Failure::Stale);
-            }
+        let deletions = plan.steps.iter().filter(|(_, step)| matches!(step, Step::Delete(_)));
+        let unwanted = Vec::from_iter(deletions.map(|(policy, _)| *policy));
+        if !unwanted.is_empty() {
+            confirm_unwanted(&self.rest, &self.settings, key, service, &unwanted).await?;
         }
         let mut outcome = Ok(());
         for (policy, step) in &plan.steps {

@@ -217,3 +217,15 @@ fn settings_are_json_or_yaml_and_a_misspelt_one_is_refused() {
         assert!(ingress_controller(text).is_err(), "{text}");
     }
 }
+
+#[test]
+fn each_reading_of_a_policys_name_gives_a_possible_client() {
+    for (name, expected) in [
+        ("egress-to-a-web-tcp-80", &["n"][..]),
+        ("ingress-to-web-tcp-80-from-b", &["b", "n"]),
+        ("ingress-to-far-from-home-tcp-80-from-from-b", &["home-tcp-80-from-from-b", "from-b", "b", "n"]),
+        ("ingress-to-web-from-a.b", &["n"]),
+    ] {
+        assert_eq!(Vec::from_iter(super::wanted::possible_clients(&Key::new("n", name))), expected);
+    }
+}

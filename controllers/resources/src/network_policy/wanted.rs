@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use aws_lc_rs::digest::{SHA256, digest};
-use fleetwright_apply::selector::LABEL_LIMIT;
+use fleetwright_apply::selector::{LABEL_LIMIT, is_dns_label};
 use fleetwright_runtime::{Key, text::hex};
 use serde_json::{Value, json};
 
@@ -81,6 +81,13 @@ pub(super) fn wanted(key: &Key, service: &Service, around: &Surroundings<'_>) ->
         }
     }
     builder.wanted
+}
+
+/// The namespaces whose clients a policy may be for: its own, and each that its name may end with.
+pub(super) fn possible_clients(policy: &Key) -> impl Iterator<Item = &str> {
+    let name = policy.name();
+    let endings = name.match_indices('-').filter_map(|(at, _)| name[at..].strip_prefix("-from-"));
+    endings.filter(|ending| is_dns_label(ending)).chain([policy.namespace()])
 }
 
 impl Builder<'_> {

@@ -1,7 +1,5 @@
 //! Mistakes, other writers, and caches that cannot be trusted.
 
-use fleetwright_testbed::{Port, Proxy};
-
 use super::*;
 
 #[test]
@@ -144,30 +142,32 @@ fn nothing_is_deleted_while_ingresses_cannot_be_listed() {
 }
 
 #[test]
-fn a_policy_is_not_deleted_because_the_watch_on_services_is_behind() {
+fn a_policy_is_not_deleted_because_a_watch_is_behind() {
     let mut net = Network::new();
-    // Behind kubectl's proxy the requests are plain, so that a watch can be told from the rest.
-    let (port, scratch) = (Port::claim().unwrap(), net.site.cluster.scratch());
-    let mut plain = net.site.cluster.kubectl().command().unwrap();
-    plain.args(["proxy", &format!("--port={}", port.address().port())]);
-    let _plain = scratch.spawn(plain).unwrap();
-    eventually("kubectl listens", || std::net::TcpStream::connect(port.address()));
-    let line = Proxy::start(port.address()).unwrap();
-    let kubeconfig = json!({
-        "clusters": [{"name": "target", "cluster": {"server": format!("http://{}", line.address())}}],
-        "contexts": [{"name": "target", "context": {"cluster": "target"}}],
-        "current-context": "target",
-    });
-    let kubeconfig = scratch.write("lagging", kubeconfig.to_string()).unwrap();
-    net.site.add_flag(format!("--managed-resource-target-kubeconfig={}", kubeconfig.display()));
-    let net = net.run();
-
-    // As if an earlier leader had just made it.
-    line.lag("services");
+    let selectors = json!([{"matchLabels": {"served": "yes"}}]);
+    net.site.merge_values(json!({"controllers": {CONTROLLER: {"namespaceSelectors": selectors}}}));
+    let line = net.site.connect_through_a_line("--managed-resource-target-kubeconfig");
     net.site.create(&net.service("web"));
-    let early = net.site.create(&net.owned_by(&net.manifest("ingress-to-web-tcp-8080"), "web")).get();
-    eventually("it has doubted twice", || net.site.metric("workqueue_retries_total", CONTROLLER) >= 2.0);
+    let net = net.run();
+    let retries = || net.site.metric("workqueue_retries_total", CONTROLLER);
 
-    line.restore();
-    assert!(net.until_count("web", 2).iter().any(|policy| policy.uid() == early.uid()));
+    let survives = |lagging, change: &dyn Fn(), service, policy, count| {
+        net.until_idle();
+        let before = retries();
+        line.proxy.lag(lagging);
+        change();
+        // As if an earlier leader had just made it.
+        let early = net.site.create(&net.owned_by(&net.manifest(policy), service)).get();
+        eventually(&format!("it has doubted twice about {policy}"), || retries() >= before + 2.0);
+        line.proxy.restore();
+        assert!(net.until_count(service, count).iter().any(|it| it.uid() == early.uid()), "{policy}");
+    };
+    let serve = || drop(net.site.namespace_object(&net.site.namespace).label("served", "yes"));
+    survives("namespaces", &serve, "web", "ingress-to-web-tcp-8080", 2);
+    let from_other = format!("ingress-to-web-tcp-8080-from-{}", net.other);
+    survives("namespaces", &|| net.invite(&net.other, "web"), "web", &from_other, 4);
+    let route = || drop(net.site.create(&net.ingress("web", &[json!({"name": "http"})])));
+    survives("ingresses", &route, "web", "ingress-to-web-tcp-8080-from-ingress-controller", 6);
+    let add = || drop(net.site.create(&net.service("late")));
+    survives("services", &add, "late", "ingress-to-late-tcp-8080", 2);
 }
