@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use fleetwright_apply::json;
 use fleetwright_runtime::{
     Key,
-    client::{RawObject, Resource, Rest, Write},
+    client::{Query, RawObject, Resource, Rest, Write},
     clock,
     controller::Hub,
     events::Subject,
@@ -92,9 +92,10 @@ impl Pass<'_> {
         let authority = self.requestor.settings.authority.as_deref().filter(|_| order.injects_ca);
         let destination = Destination::read(&holder.data, authority).map_err(unusable)?;
 
-        let time_left = order.renew_at.and_then(|at| at.duration_since(Timestamp::now()).try_into().ok());
-        if let (Some(held), Some(account), Some(time_left)) =
-            (destination.content().map_err(unusable)?, &account, time_left)
+        if let (Some(held), Some(account), Some(renew_at)) =
+            (destination.content().map_err(unusable)?, &account, order.renew_at)
+            && let Some(time_left) = token::time_left(held, renew_at, Timestamp::now())
+            && !(order.target.is_some() && self.source_has_token())
             && token::belongs_to(held, account.uid())
             && self.authenticates(held).await?
         {
@@ -104,6 +105,7 @@ impl Pass<'_> {
             return Ok(pause);
         }
 
+        self.confirm_source().await?;
         self.prepare_account(&order, account).await?;
         let granted =
             (request(self.rest, &order.account, order.lifetime, &self.requestor.settings.audiences).await)
@@ -172,6 +174,31 @@ impl Pass<'_> {
         let Some(key) = &order.target else { return Ok(None) };
         let read = self.read(&Resource::secrets(), key).await?.as_ref().map(Secret::read).transpose();
         read.map_err(|error| Problem::request(&format!("read Secret {key}"), &error))
+    }
+
+    /// With a target, that is a move that was cut short.
+    fn source_has_token(&self) -> bool {
+        Destination::read(&self.source.data, None)
+            .is_ok_and(|it| it.content().ok().flatten().and_then(token::claims).is_some())
+    }
+
+    /// Whoever revokes a token deletes the source and then the account, and we may hear of the account first.
+    async fn confirm_source(&self) -> Result<(), Problem> {
+        let (query, mut is_current) = (Query::all().named(self.key.name()).metadata_only(), false);
+        let each = |live: RawObject| {
+            is_current = live.version() == self.source.version;
+            Ok(())
+        };
+        // As a list, which needs no right beyond those of the watch.
+        (self
+            .requestor
+            .hub
+            .cluster
+            .rest()
+            .list(&Resource::secrets(), self.key.namespace(), &query, each)
+            .await)
+            .map_err(|error| Problem::request(&format!("read Secret {}", self.key), &error))?;
+        if is_current { Ok(()) } else { Err(Problem::stale()) }
     }
 
     async fn authenticates(&self, held: &str) -> Result<bool, Problem> {

@@ -14,6 +14,11 @@ impl Problem {
         Self { reason, failure: Failure::Terminal(message) }
     }
 
+    /// A watch is behind.
+    pub(super) fn stale() -> Self {
+        Self { reason: "RequestFailed", failure: Failure::Stale }
+    }
+
     pub(super) fn request(doing: &str, error: &ApiError) -> Self {
         let failure = if error.is_conflict() {
             Failure::Stale

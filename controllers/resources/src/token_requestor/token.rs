@@ -8,6 +8,7 @@ use fleetwright_runtime::{
     Key,
     client::{ApiError, Resource, Rest, Write},
 };
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 /// A token that lives longer is still renewed as if it lived this long.
@@ -28,9 +29,22 @@ pub(super) async fn authenticates(rest: &Rest, token: &str, audiences: &[String]
 /// Whether its claims name the account with that UID. A review cannot tell: it passes any account's token,
 /// and for some seconds that of a deleted one.
 pub(super) fn belongs_to(token: &str, account_uid: &str) -> bool {
-    let payload = token.split('.').nth(1).and_then(|payload| BASE64_URL_SAFE_NO_PAD.decode(payload).ok());
-    let claims = payload.and_then(|payload| serde_json::from_slice::<Value>(&payload).ok());
-    claims.is_some_and(|claims| json::at(&claims, &["kubernetes.io", "serviceaccount", "uid"]) == account_uid)
+    claims(token).is_some_and(|it| json::at(&it, &["kubernetes.io", "serviceaccount", "uid"]) == account_uid)
+}
+
+/// `None` for a placeholder.
+pub(super) fn claims(token: &str) -> Option<Value> {
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
+}
+
+/// Until `noted`, the time of renewal, or `None` if it is due. That is a separate write, and so may be of an
+/// earlier token that lived longer: no token is used for more than nine tenths of its own life.
+pub(super) fn time_left(token: &str, noted: Timestamp, now: Timestamp) -> Option<Duration> {
+    let latest = claims(token).and_then(|claims| {
+        let (issued, expires) = (claims["iat"].as_i64()?, claims["exp"].as_i64()?);
+        Timestamp::from_second(expires.checked_sub(expires.checked_sub(issued)? / 10)?).ok()
+    });
+    latest.map_or(noted, |latest| latest.min(noted)).duration_since(now).try_into().ok()
 }
 
 /// `chance`, from 0 to 1, spreads out the renewals of tokens that were issued together.
@@ -47,6 +61,23 @@ mod tests {
         for (seconds, earliest, latest) in [(3600, 2880.0, 3024.0), (172_800, 69120.0, 72576.0)] {
             let after = |chance| renew_after(Duration::from_secs(seconds), chance).as_secs_f64().round();
             assert_eq!((after(0.0), after(1.0)), (earliest, latest));
+        }
+    }
+
+    #[test]
+    fn a_token_is_due_before_its_end_whatever_time_is_noted() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let short = json!({"iat": 1000, "exp": 1600});
+        for (claims, noted, now, expected) in [
+            (&short, 1490, 1000, Some(490)),
+            (&short, 1490, 1491, None),
+            (&short, 40_000, 1000, Some(540)),
+            (&short, 40_000, 1541, None),
+            (&json!({"iat": 1000}), 40_000, 1000, Some(39_000)),
+            (&json!({"iat": i64::MIN, "exp": i64::MAX}), 40_000, 1000, Some(39_000)),
+        ] {
+            let token = format!("head.{}.signature", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()));
+            assert_eq!(time_left(&token, at(noted), at(now)), expected.map(Duration::from_secs), "{claims}");
         }
     }
 

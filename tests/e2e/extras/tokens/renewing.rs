@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use fleetwright_testbed::eventually;
+
 use super::*;
 
 #[test]
@@ -70,6 +72,39 @@ fn a_deleted_account_is_made_anew_and_gets_a_new_token_at_once() {
     assert_authenticates(site, &first, &account.get());
     account.delete();
     assert_authenticates(site, &until_new_token(&live, &first), &account.get());
+}
+
+#[test]
+fn an_account_deleted_after_its_source_stays_deleted_although_the_watch_on_sources_is_behind() {
+    let mut site = Extras::new(&[REQUESTOR]);
+    let line = site.connect_through_a_line("--kubeconfig");
+    let site = site.run();
+    let source = source(&site);
+    let (live, account) = (site.create(&source), site.live(&account_of(&site, &source)));
+    until_scheduled(&live);
+    site.until_idle(REQUESTOR);
+    let retries = || site.metric("workqueue_retries_total", REQUESTOR);
+    let before = retries();
+
+    line.proxy.lag("secrets");
+    live.delete();
+    account.delete();
+
+    eventually("it has doubted twice", || retries() >= before + 2.0);
+    assert!(!account.exists());
+    line.proxy.restore();
+}
+
+#[test]
+fn a_move_to_a_target_that_was_cut_short_still_takes_the_token_out_of_the_source() {
+    let (site, name) = (shared(), unique_name());
+    let live = site.create(&source(site));
+    let target = site.create(&with_key(&site.secret(&name), "token", &until_token(&live)));
+
+    live.edit(json!({"metadata": {"annotations": {TARGET_NAME: name, TARGET_NAMESPACE: site.namespace}}}));
+
+    live.until("has no token", |it| key(it, "token").is_empty());
+    assert_authenticates(site, &until_token(&target), &account_of(site, &live.get()));
 }
 
 #[test]
