@@ -8,7 +8,7 @@ mod customising;
 mod deleting;
 mod downloads;
 mod drift;
-mod harness;
+pub mod harness;
 mod installing;
 mod inventory;
 mod limits;

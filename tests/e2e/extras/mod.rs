@@ -1,8 +1,8 @@
 //! The rest of the `resources.gardener.cloud` API: tokens, network policies and admission webhooks.
 
-mod harness;
-mod network_policy;
+pub mod harness;
+pub mod network_policy;
 mod placement;
 mod pods;
 mod registration;
-mod tokens;
+pub mod tokens;

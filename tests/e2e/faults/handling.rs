@@ -12,6 +12,14 @@ pub trait Handling {
     fn read(&self, manifest: &Value) -> Result<Value>;
     fn create_if_absent(&self, manifest: &Value) -> Result<()>;
     fn remove(&self, manifest: &Value) -> Result<()>;
+
+    /// Applies it, or else removes it.
+    fn keep_if(&self, is_wanted: bool, manifest: &Value) -> Result<()>;
+
+    /// Null if it does not exist.
+    fn look_up(&self, manifest: &Value) -> Result<Value> {
+        Ok(self.find(manifest)?.unwrap_or_default())
+    }
 }
 
 impl Handling for Client {
@@ -21,6 +29,10 @@ impl Handling for Client {
 
     fn read(&self, manifest: &Value) -> Result<Value> {
         Ok(self.resource_of(manifest).get(manifest.name())?)
+    }
+
+    fn keep_if(&self, is_wanted: bool, manifest: &Value) -> Result<()> {
+        if is_wanted { Ok(self.apply(manifest).map(drop)?) } else { self.remove(manifest) }
     }
 
     fn create_if_absent(&self, manifest: &Value) -> Result<()> {

@@ -3,6 +3,8 @@
 mod addons;
 mod bundles;
 mod control_planes;
+mod extras;
 mod handling;
+mod providers;
 mod rig;
 mod witness;

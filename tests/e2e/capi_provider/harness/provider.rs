@@ -17,12 +17,8 @@ pub struct Provider {
 }
 
 impl Hub {
-    /// One that does not exist yet. It asks for [`FIRST_VERSION`] among what [`Provider::offer`] stores.
     pub fn provider(&self, r#type: &str, name: &str) -> Provider {
-        let source = json!({"selector": {"matchLabels": {OFFERED_TO: name}}});
-        let spec = json!({"type": r#type, "version": FIRST_VERSION, "fetchConfig": source});
-        let client = self.plane.client().as_field_manager("kubectl-edit");
-        Provider::new(client, self.object(TURTLES_API, "CAPIProvider", name).with_spec(spec))
+        Provider::named(self.plane.client(), &self.namespace, r#type, name)
     }
 
     /// The core provider, which does not exist yet.
@@ -49,6 +45,14 @@ impl Deref for Provider {
 
 /// Before it exists.
 impl Provider {
+    /// It asks for [`FIRST_VERSION`] among what [`Self::offer`] stores.
+    pub fn named(client: &Client, namespace: &str, r#type: &str, name: &str) -> Self {
+        let source = json!({"selector": {"matchLabels": {OFFERED_TO: name}}});
+        let spec = json!({"type": r#type, "version": FIRST_VERSION, "fetchConfig": source});
+        let manifest = cluster_object(TURTLES_API, "CAPIProvider", name).in_namespace(namespace);
+        Self::new(client.as_field_manager("kubectl-edit"), manifest.with_spec(spec))
+    }
+
     fn new(client: Client, manifest: Value) -> Self {
         Self { live: Live::new(&client, &manifest), client, manifest }
     }
@@ -235,16 +239,21 @@ impl Provider {
 /// Reports on a Deployment as its controller would.
 #[track_caller]
 pub fn report_available(deployment: &Live, available: bool) {
+    deployment.report(availability(available));
+}
+
+/// The status of a Deployment with one replica.
+pub fn availability(available: bool) -> Value {
     let (up, status, reason) = if available {
         (1, "True", "MinimumReplicasAvailable")
     } else {
         (0, "False", "MinimumReplicasUnavailable")
     };
-    deployment.report(json!({
+    json!({
         "replicas": 1,
         "updatedReplicas": 1,
         "readyReplicas": up,
         "availableReplicas": up,
         "conditions": [{"type": "Available", "status": status, "reason": reason}],
-    }));
+    })
 }

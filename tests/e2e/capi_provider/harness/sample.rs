@@ -18,22 +18,26 @@ pub struct Sample {
 }
 
 impl Hub {
-    /// A Namespace and the Deployment `cap-<name>-controller-manager`, at [`FIRST_VERSION`].
     pub fn sample(&self, name: &str) -> Sample {
-        let empty = Sample {
+        Sample::new(name, &self.namespace)
+    }
+}
+
+impl Sample {
+    /// A Namespace and the Deployment `cap-<name>-controller-manager`, at [`FIRST_VERSION`].
+    pub fn new(name: &str, namespace: &str) -> Self {
+        let empty = Self {
             version: FIRST_VERSION.into(),
             contract: "v1beta2".into(),
             objects: Vec::new(),
             name: name.into(),
-            unique: format!("{name}-{}", self.namespace),
+            unique: format!("{name}-{namespace}"),
         };
         empty
             .plus(cluster_object("v1", "Namespace", UPSTREAM_NAMESPACE))
             .plus(deployment(&format!("cap-{name}-controller-manager")))
     }
-}
 
-impl Sample {
     pub fn at(&self, version: &str) -> Self {
         Self { version: version.into(), ..self.clone() }
     }

@@ -13,10 +13,10 @@ use super::harness::*;
 use crate::support::*;
 
 const CONTROLLER: &str = "network-policy";
-const NETWORKING: &str = "networking.k8s.io/v1";
+pub const NETWORKING: &str = "networking.k8s.io/v1";
 
 /// A label or annotation of this API.
-fn key(name: &str) -> String {
+pub fn key(name: &str) -> String {
     format!("networking.resources.gardener.cloud/{name}")
 }
 

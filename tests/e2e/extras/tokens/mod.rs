@@ -15,16 +15,16 @@ use serde_json::{Value, json};
 use super::harness::Extras;
 use crate::support::*;
 
-const REQUESTOR: &str = "token-requestor";
-const PURPOSE: &str = "resources.gardener.cloud/purpose";
-const NAME: &str = "serviceaccount.resources.gardener.cloud/name";
-const NAMESPACE: &str = "serviceaccount.resources.gardener.cloud/namespace";
-const LIFETIME: &str = "serviceaccount.resources.gardener.cloud/token-expiration-duration";
+pub const REQUESTOR: &str = "token-requestor";
+pub const PURPOSE: &str = "resources.gardener.cloud/purpose";
+pub const NAME: &str = "serviceaccount.resources.gardener.cloud/name";
+pub const NAMESPACE: &str = "serviceaccount.resources.gardener.cloud/namespace";
+pub const LIFETIME: &str = "serviceaccount.resources.gardener.cloud/token-expiration-duration";
 const LABELS: &str = "serviceaccount.resources.gardener.cloud/labels";
-const INJECT_CA: &str = "serviceaccount.resources.gardener.cloud/inject-ca-bundle";
-const RENEW_AT: &str = "serviceaccount.resources.gardener.cloud/token-renew-timestamp";
-const TARGET_NAME: &str = "token-requestor.resources.gardener.cloud/target-secret-name";
-const TARGET_NAMESPACE: &str = "token-requestor.resources.gardener.cloud/target-secret-namespace";
+pub const INJECT_CA: &str = "serviceaccount.resources.gardener.cloud/inject-ca-bundle";
+pub const RENEW_AT: &str = "serviceaccount.resources.gardener.cloud/token-renew-timestamp";
+pub const TARGET_NAME: &str = "token-requestor.resources.gardener.cloud/target-secret-name";
+pub const TARGET_NAMESPACE: &str = "token-requestor.resources.gardener.cloud/target-secret-namespace";
 
 /// A token-requestor that tests share, each with names of its own.
 fn shared() -> &'static Extras {
@@ -50,12 +50,12 @@ fn account_of(site: &Site, source: &Value) -> Value {
     site.object("v1", "ServiceAccount", source.annotation(NAME).unwrap())
 }
 
-fn with_key(secret: &Value, key: &str, text: &str) -> Value {
+pub fn with_key(secret: &Value, key: &str, text: &str) -> Value {
     secret.with(json!({"data": {key: BASE64_STANDARD.encode(text)}}))
 }
 
 /// Empty if the Secret lacks it.
-fn key(secret: &Value, key: &str) -> String {
+pub fn key(secret: &Value, key: &str) -> String {
     String::from_utf8(BASE64_STANDARD.decode(secret["data"][key].as_str().unwrap_or("")).unwrap()).unwrap()
 }
 
@@ -75,7 +75,7 @@ fn until_scheduled(source: &Live) -> Value {
 }
 
 /// Who the server takes the holder for.
-fn identify(access: &Access) -> Result<Value, ApiError> {
+pub fn identify(access: &Access) -> Result<Value, ApiError> {
     let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
     let path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
     Ok(access.client().unwrap().request("POST", path, "application/json", &review)?["status"]["userInfo"]

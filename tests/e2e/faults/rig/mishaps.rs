@@ -7,7 +7,7 @@ use fleetwright_testbed::{Resource, wait_until};
 use serde_json::{Value, json};
 
 use super::replicas::{ENTRANCES, RELEASE};
-use super::script::{Plan, Rights};
+use super::script::{Blow, Plan, Rights};
 use super::snapshot::GARBLED;
 use super::world::install_crd;
 use super::{Rig, Scenario};
@@ -16,6 +16,12 @@ use crate::support::{Manifest, items};
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
 impl<S: Scenario> Rig<S> {
+    /// Kills the manager after these of its next writes, counted from 0, and after no others.
+    pub fn kill_after(&mut self, writes: impl IntoIterator<Item = usize>) {
+        self.blows += self.world.script.state().dealt.len();
+        self.world.script.begin(writes.into_iter().map(|write| (write, Blow::Kill)).collect());
+    }
+
     /// Narrows the release's roles until the manager has been refused a few times.
     pub(super) fn revoke_for_a_while(&mut self, rights: &Rights) {
         let (client, mark) = (self.world.hub.client(), self.world.proxy.mark());

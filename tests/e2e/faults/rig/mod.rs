@@ -1,5 +1,7 @@
 //! Runs a scenario undisturbed, then under each kind of fault, and demands the same outcome.
 
+pub mod ageing;
+mod anchors;
 mod leadership;
 mod mishaps;
 mod plans;
@@ -12,9 +14,10 @@ mod snapshot;
 mod trials;
 mod world;
 
+pub use anchors::Anchors;
 pub use run::Rig;
 pub use scenario::Scenario;
 pub use settings::is_thorough;
 pub use snapshot::GARBLED;
 pub use trials::withstands_faults;
-pub use world::World;
+pub use world::{NAMESPACE as MANAGER_NAMESPACE, World};

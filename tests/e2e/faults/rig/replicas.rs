@@ -102,7 +102,9 @@ impl Replicas {
             "{report}"
         );
         let metrics = working.1.metrics()?;
-        let sum = |name| metrics.sum(name, &[]).unwrap_or(0.0);
+        // The garbage collector polls, and so is never done.
+        let polling = |name| metrics.sum(name, &[("controller", "garbage-collector")]).unwrap_or(0.0);
+        let sum = |name| metrics.sum(name, &[]).unwrap_or(0.0) - polling(name);
         ensure!(
             sum("workqueue_depth") + sum("controller_runtime_active_workers") == 0.0,
             "the manager is busy"
