@@ -12,7 +12,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 pub const PLANTED: &str = "planted-";
 const CREDENTIAL_FIELDS: [&str; 3] = ["token", "password", "key-data"];
 /// Their values say where a credential belongs.
-const PUBLIC_KEYS: [&str; 3] = ["namespace", "cluster-name", "format"];
+const PUBLIC_KEYS: [&str; 4] = ["namespace", "cluster-name", "agent-name", "format"];
 /// A shorter value is a word that may show by chance.
 const SHORTEST: usize = 10;
 /// Messages are cut, so a long word is known by pieces of this length.
