@@ -5,7 +5,7 @@ mod bad_input;
 mod connections;
 mod crds;
 mod detection;
-mod harness;
+pub mod harness;
 mod kubeconfigs;
 mod lifecycle;
 mod logging;

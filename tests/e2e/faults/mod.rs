@@ -3,8 +3,10 @@
 mod addons;
 mod bundles;
 mod control_planes;
+mod delivery;
 mod extras;
 mod handling;
+mod inventory;
 mod providers;
 mod rig;
 mod witness;

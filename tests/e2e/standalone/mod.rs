@@ -2,10 +2,10 @@
 
 mod chart;
 mod fleet;
-mod harness;
-mod import;
+pub mod harness;
+pub mod import;
 mod monitoring;
-mod placement;
+pub mod placement;
 mod plan;
 mod status;
-mod work;
+pub mod work;

@@ -6,7 +6,6 @@ use super::*;
 use crate::support::Interceptor;
 
 const FAILED: State = State("Imported", "False", "CredentialFailed");
-const RENEW_AT: &str = "fleetwright.dev/renew-at";
 
 #[track_caller]
 fn assert_works(it: &Provisioned, secret: &Value) {

@@ -17,12 +17,13 @@ use super::harness::*;
 
 const CONTROLLER: &str = "cluster-import";
 const FINALIZER: &str = "fleetwright.dev/cluster-import";
-const ON_DETACH: &str = "fleetwright.dev/on-detach";
-const CLUSTER_NAME: &str = "open-cluster-management.io/cluster-name";
+pub const ON_DETACH: &str = "fleetwright.dev/on-detach";
+pub const RENEW_AT: &str = "fleetwright.dev/renew-at";
+pub const CLUSTER_NAME: &str = "open-cluster-management.io/cluster-name";
 
-const IMPORTED: State = State("Imported", "True", "Imported");
+pub const IMPORTED: State = State("Imported", "True", "Imported");
 const ACCEPTED: State = State("HubAcceptedManagedCluster", "True", "HubClusterAdminAccepted");
-const AVAILABLE: State = State("ManagedClusterConditionAvailable", "True", "ManagedClusterAvailable");
+pub const AVAILABLE: State = State("ManagedClusterConditionAvailable", "True", "ManagedClusterAvailable");
 const UNAVAILABLE: State = State(AVAILABLE.0, "False", "ManagedClusterKubeAPIServerUnavailable");
 const UNKNOWN: State = State(AVAILABLE.0, "Unknown", "ManagedClusterLeaseUpdateStopped");
 const JOINED: State = State("ManagedClusterJoined", "True", "ManagedClusterJoined");

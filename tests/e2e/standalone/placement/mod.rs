@@ -14,14 +14,14 @@ use fleetwright_testbed::{AuditMark, AuditedRequest, Resource};
 use super::harness::*;
 
 const CONTROLLER: &str = "placement";
-const SET_API: &str = "cluster.open-cluster-management.io/v1beta2";
-const SET_LABEL: &str = "cluster.open-cluster-management.io/clusterset";
+pub const SET_API: &str = "cluster.open-cluster-management.io/v1beta2";
+pub const SET_LABEL: &str = "cluster.open-cluster-management.io/clusterset";
 const PLACEMENT_LABEL: &str = "cluster.open-cluster-management.io/placement";
 const INDEX_LABEL: &str = "cluster.open-cluster-management.io/decision-group-index";
-const GROUP_LABEL: &str = "cluster.open-cluster-management.io/decision-group-name";
+pub const GROUP_LABEL: &str = "cluster.open-cluster-management.io/decision-group-name";
 const OPT_OUT: &str = "cluster.open-cluster-management.io/experimental-scheduling-disable";
 
-const SATISFIED: State = State("PlacementSatisfied", "True", "AllDecisionsScheduled");
+pub const SATISFIED: State = State("PlacementSatisfied", "True", "AllDecisionsScheduled");
 const MISCONFIGURED: State = State("PlacementMisconfigured", "True", "Misconfigured");
 
 const fn unsatisfied(reason: &'static str) -> State {
@@ -56,12 +56,12 @@ fn requiring(selector: Value) -> Value {
     json!({"predicates": [{"requiredClusterSelector": selector}]})
 }
 
-fn grouped(groups: &[&str]) -> Value {
+pub fn grouped(groups: &[&str]) -> Value {
     let group = |name: &&str| json!({"groupName": name, "groupClusterSelector": labelled("ring", name)});
     json!({"decisionStrategy": {"groupStrategy": {"decisionGroups": Value::from_iter(groups.iter().map(group))}}})
 }
 
-fn listed(decision: &Value) -> impl Iterator<Item = &str> {
+pub fn listed(decision: &Value) -> impl Iterator<Item = &str> {
     items(&decision["status"]["decisions"]).iter().map(|it| it["clusterName"].as_str().unwrap())
 }
 

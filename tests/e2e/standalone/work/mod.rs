@@ -16,7 +16,7 @@ const FINALIZER: &str = "fleetwright.dev/work";
 const INVENTORY: &str = "fleetwright.dev/inventory";
 const OWNER: &str = "fleetwright.dev/cluster";
 
-const APPLIED: State = State("Applied", "True", "AppliedManifestWorkComplete");
+pub const APPLIED: State = State("Applied", "True", "AppliedManifestWorkComplete");
 const NOT_APPLIED: State = State("Applied", "False", "AppliedManifestWorkFailed");
 const AVAILABLE: State = State("Available", "True", "ResourcesAvailable");
 const NOT_AVAILABLE: State = State("Available", "False", "ResourcesNotAvailable");
@@ -163,7 +163,7 @@ impl Work for Live {
     }
 }
 
-fn listing(manifests: &[&Value]) -> Value {
+pub fn listing(manifests: &[&Value]) -> Value {
     json!({"spec": {"workload": {"manifests": manifests}}})
 }
 
@@ -175,7 +175,7 @@ fn identifier(manifest: &Value) -> Value {
 }
 
 /// Options with one config for each manifest.
-fn configs(configs: &[(&Value, Value)]) -> Value {
+pub fn configs(configs: &[(&Value, Value)]) -> Value {
     let config = |(manifest, config): &(&Value, Value)| {
         config.with(json!({"resourceIdentifier": identifier(manifest)}))
     };
@@ -190,7 +190,7 @@ fn on_server(options: Value) -> Value {
     json!({"updateStrategy": {"type": "ServerSideApply", "serverSideApply": options}})
 }
 
-fn asking_for(name: &str, path: &str) -> Value {
+pub fn asking_for(name: &str, path: &str) -> Value {
     json!({"feedbackRules": [{"type": "JSONPaths", "jsonPaths": [{"name": name, "path": path}]}]})
 }
 
