@@ -3,7 +3,10 @@
 //! kube's discovery reads everything once, and fails when any group does. Here a broken group
 //! fails only those who ask for it, and a miss is checked with the server before it is reported.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIGroupList, APIResourceList};
 use parking_lot::Mutex;
@@ -71,14 +74,31 @@ impl Discovery {
 
     /// The API groups that the server offers now.
     pub async fn groups(&self) -> Result<Vec<String>, ApiError> {
-        let served: Option<APIGroupList> = self.rest.get_path("/apis").await?;
-        let served = served.ok_or_else(|| ApiError::Invalid("the server has no /apis".to_owned()))?;
-        Ok(served.groups.into_iter().map(|group| group.name).collect())
+        Ok(self.fetch_groups().await?.into_iter().map(|group| group.name).collect())
+    }
+
+    /// Every namespaced kind that the server offers now, each in one version. It fails if any group does.
+    pub async fn namespaced_kinds(&self) -> Result<Vec<Arc<Resource>>, ApiError> {
+        let mut versions = vec!["v1".to_owned()];
+        for group in self.fetch_groups().await? {
+            versions.extend(group.versions.into_iter().map(|it| it.group_version));
+        }
+        let (mut kinds, mut seen) = (Vec::new(), HashSet::new());
+        for version in versions {
+            let served = self.fetch(&version).await?.kinds;
+            kinds.extend(served.into_iter().filter(|it| it.is_namespaced() && seen.insert(it.to_string())));
+        }
+        Ok(kinds)
     }
 
     /// Drops what is known of `group`, because one of its CRDs has changed.
     pub fn forget(&self, group: &str) {
         self.versions.lock().retain(|api_version, _| split_api_version(api_version).0 != group);
+    }
+
+    async fn fetch_groups(&self) -> Result<Vec<APIGroup>, ApiError> {
+        let served: Option<APIGroupList> = self.rest.get_path("/apis").await?;
+        Ok(served.ok_or_else(|| ApiError::Invalid("the server has no /apis".to_owned()))?.groups)
     }
 
     async fn fetch(&self, api_version: &str) -> Result<Served, ApiError> {

@@ -21,10 +21,11 @@ use super::{
     on,
     pass::{Halt, Pass},
     record::{self, Entry},
+    sharing::is_container,
     site::Site,
     spec::{self, Settings, Spec, Strategy, as_written, is_same},
     status::{self, APPLIED, COMPLETE, PRUNED, Report, Said},
-    work::{KLUSTERLET_FINALIZER, claim},
+    work::{KLUSTERLET_FINALIZER, claim, tenancy},
 };
 
 /// A new CRD is served within moments, and another controller may be about to create a namespace. Reported
@@ -176,11 +177,11 @@ impl Pass<'_> {
             let namespace =
                 ObjectRef { api_version: "v1", kind: "Namespace", namespace: "", name: object.namespace };
             let remote = [object.topic(), namespace.topic(), Target::group_topic(object.group())];
-            remote.map(|topic| on(cluster, topic)).into_iter().chain([claim(cluster, &object)])
+            // A Namespace or CRD may wait for the other works that are going.
+            let tenants = (self.work.is_deleted() && is_container(&object)).then(|| tenancy(cluster));
+            remote.map(|topic| on(cluster, topic)).into_iter().chain([claim(cluster, &object)]).chain(tenants)
         });
-        // A deleted work may wait for the others of its add-on.
-        let kinship = self.work.kinship().filter(|_| self.work.is_deleted());
-        self.works.triggers.interests.set(self.key, topics.chain(kinship));
+        self.works.triggers.interests.set(self.key, topics);
     }
 
     async fn record_intent(&mut self, entries: Vec<Entry>) -> Result<(), Failure> {

@@ -9,12 +9,15 @@
 
 mod applying;
 mod delivery;
+mod fate;
 mod feedback;
 mod ignored;
 mod memory;
 mod observing;
+mod orphans;
 mod pass;
 mod path;
+mod peers;
 mod pruning;
 mod record;
 mod sharing;

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::clusters::{Access, Connection, Unserved};
 
-/// How often to look at objects whose kind we may not watch.
+/// How often to look at what we do not watch.
 const UNWATCHED_PERIOD: Duration = Duration::from_secs(60);
 
 const UNREACHABLE: &str = "ClusterUnreachable";
@@ -155,7 +155,10 @@ impl Pass<'_> {
         }
         let message = status::summary(&pruning.problems);
         self.say(&[deleting(&message)]).await?;
-        if pruning.has_failed { Err(Failure::Transient(message).into()) } else { Ok(Next::OnChange) }
+        if pruning.has_failed {
+            return Err(Failure::Transient(message).into());
+        }
+        Ok(if pruning.awaits_peer { Next::After(UNWATCHED_PERIOD) } else { Next::OnChange })
     }
 
     /// Deleting either deletes every work at once, which is no reason to think that their objects are unwanted.

@@ -1,34 +1,18 @@
-//! Objects that a work no longer wants: which are deleted, and which stay.
+//! Deletes or orphans the objects that a work no longer wants.
 
-use std::{collections::HashMap, sync::Arc};
-
-use fleetwright_apis::addon::names::DEFAULT_INSTALL_NAMESPACE;
-use fleetwright_apply::{
-    ObjectRef,
-    json::{annotation, items},
-    target::{Disposal, Pruned},
-};
-use fleetwright_runtime::{
-    Key,
-    client::{Query, RawObject, Resource},
-    runner::Failure,
-};
-use parking_lot::Mutex;
+use fleetwright_apply::{ObjectRef, target::Pruned};
+use fleetwright_runtime::runner::Failure;
 use serde_json::Value;
 
 use super::{
+    fate::{Judge, Unwanted},
+    orphans::{Search, is_orphan},
     pass::{Halt, Pass, describe},
     record::Entry,
-    sharing::{self, Peer},
-    site::{OWNER, Site},
-    spec::{Spec, Strategy},
-    work::Work,
+    site::Site,
+    spec::Spec,
 };
 use crate::clusters::Access;
-
-/// The cluster needs them, or all its add-ons do.
-const LASTING_NAMESPACES: [&str; 5] =
-    ["default", "kube-node-lease", "kube-public", "kube-system", DEFAULT_INSTALL_NAMESPACE];
 
 #[derive(Default)]
 pub(super) struct Pruning {
@@ -37,24 +21,8 @@ pub(super) struct Pruning {
     pub(super) problems: Vec<String>,
     /// Otherwise the end of each problem will be announced.
     pub(super) has_failed: bool,
-}
-
-struct Unwanted {
-    entry: Entry,
-    resource: Arc<Resource>,
-    is_orphan: bool,
-}
-
-#[derive(Debug, PartialEq)]
-enum Fate {
-    /// It is not ours, or another work has it.
-    Leave,
-    Orphan,
-    /// It is orphaned although no rule says so, for this reason.
-    Spare(String),
-    /// It goes once the work of this name is deleted too.
-    Await(String),
-    Delete,
+    /// An object waits for another work to go. Nothing would announce that it stays after all.
+    pub(super) awaits_peer: bool,
 }
 
 impl Pass<'_> {
@@ -78,34 +46,31 @@ impl Pass<'_> {
             self.memory.leaving.clear();
             return Ok(pruning);
         }
-        let (peers, spared) = (self.read_peers().await?, Mutex::new(HashMap::new()));
-        let by_topic: HashMap<_, _> = unwanted.iter().map(|it| (it.entry.object().topic(), it)).collect();
-        let cluster = self.key.namespace();
-        let decide = |object: &ObjectRef<'_>, live: &Value| {
-            let orphan = Disposal::Annotate(vec![(OWNER, None)]);
-            match by_topic
-                .get(&object.topic())
-                .map_or(Fate::Leave, |it| it.fate(live, cluster, spec, &peers, &unwanted))
-            {
-                Fate::Leave => Disposal::Leave,
-                Fate::Orphan => orphan,
-                Fate::Spare(why) => {
-                    spared.lock().insert(object.to_string(), why);
-                    orphan
-                }
-                Fate::Await(work) => Disposal::Wait(format!(
-                    "it waits until the hub's garbage collector has deleted ManifestWork {work:?}"
-                )),
-                Fate::Delete => Disposal::Delete { finalize_after: Ok(None), with_claims: false },
-            }
-        };
+        let works = self.read_works().await?;
+        let peers = self.peers_among(&works).await?;
+        let judge = Judge::new(self.key.namespace(), spec, &peers, &unwanted);
+        let decide = |object: &ObjectRef<'_>, live: &Value| judge.decide(object, live);
         let manage = |it: &Unwanted| site.target.manage(&it.resource, it.entry.object().key(), true);
         let mut objects: Vec<_> = unwanted.iter().map(manage).collect();
         let mut borrowed: Vec<_> = objects.iter_mut().collect();
-        let results =
+        let mut results =
             site.ask_at_length("deleting objects", site.target.prune(&mut borrowed, &decide)).await?;
 
-        for (object, why) in spared.lock().drain() {
+        // A search takes many requests, so it comes only when nothing else stands in the way.
+        let unsearched = std::mem::take(&mut judge.notes.lock().unsearched);
+        for (index, live) in unsearched {
+            let (search, object) = (Search::new(site, judge.cluster, &works), unwanted[index].entry.object());
+            let finish = async {
+                let orphan = search.within(&object, &live).await?;
+                judge.notes.lock().searched.insert(index, orphan);
+                site.target.prune(&mut [&mut objects[index]], &decide).await.remove(0)
+            };
+            results[index] = site.ask_at_length("deleting objects", finish).await?;
+        }
+
+        let notes = judge.notes.into_inner();
+        pruning.awaits_peer = notes.awaits_peer;
+        for (object, why) in notes.spared {
             self.note("Kept", &format!("{object} stays on the cluster, since {why}."));
         }
         self.memory.leaving.clear();
@@ -123,35 +88,6 @@ impl Pass<'_> {
             pruning.left.push(unwanted.entry.clone());
         }
         Ok(pruning)
-    }
-
-    /// Reads the cluster's works afresh, since one may have asked for an object a moment ago.
-    async fn read_peers(&self) -> Result<Vec<Peer>, Failure> {
-        let (mut peers, mut is_current) = (Vec::new(), false);
-        let each = |raw: RawObject| {
-            is_current |= raw.uid() == self.work.uid() && raw.version() == self.work.version();
-            peers.extend(Work::of(&raw).and_then(|work| Peer::of(raw.key().name(), &work)));
-            Ok(())
-        };
-        self.works.hub.cluster.rest().list(&self.works.resource, self.cluster(), &Query::all(), each).await?;
-        if !is_current {
-            return Err(Failure::Stale);
-        }
-        let kinship = self.work.kinship().filter(|_| self.work.is_deleted());
-        if kinship.is_some() && peers.iter().any(|it| it.kinship == kinship) && self.has_lost_addon().await? {
-            peers.iter_mut().for_each(|peer| peer.is_doomed = peer.kinship == kinship);
-        }
-        Ok(peers)
-    }
-
-    /// Whether the garbage collector is deleting all works of this one's add-on.
-    async fn has_lost_addon(&self) -> Result<bool, Failure> {
-        let Some((name, uid)) = self.work.addon() else { return Ok(false) };
-        let (rest, key) = (self.works.hub.cluster.rest(), Key::new(self.cluster(), name));
-        let found =
-            rest.get(&Resource::managed_cluster_addons(), &key).await?.filter(|addon| addon.uid() == uid);
-        let found = found.map(|addon| addon.parse::<Value>()).transpose()?;
-        Ok(found.is_none_or(|it| items(&it["metadata"]["finalizers"]).contains(&"foregroundDeletion".into())))
     }
 }
 
@@ -186,92 +122,4 @@ async fn resolve(
         }
     }
     Ok(unwanted)
-}
-
-/// For an object that has left the work, the rules that it had count too.
-fn is_orphan(spec: &Spec, resource: &Resource, entry: &Entry) -> bool {
-    let object = entry.object();
-    spec.orphans(resource, &object)
-        || match spec.manifest_of(&object) {
-            Some(_) => spec.settings(resource, &object).strategy == Strategy::ReadOnly,
-            None => entry.orphan,
-        }
-}
-
-impl Unwanted {
-    /// Pure. `all` are the objects that leave the work together.
-    fn fate(&self, live: &Value, cluster: &str, spec: &Spec, peers: &[Peer], all: &[Self]) -> Fate {
-        let object = self.entry.object();
-        let holds =
-            |other: &&Self| other.is_orphan && sharing::contains(&object, live, &other.entry.object());
-        let tenants = || peers.iter().filter(|peer| peer.lives_in(&object, live));
-        if annotation(live, OWNER) != cluster || peers.iter().any(|peer| peer.wants(&self.resource, &object))
-        {
-            Fate::Leave
-        } else if self.is_orphan
-            || ((object.group(), object.kind) == ("", "Namespace")
-                && LASTING_NAMESPACES.contains(&object.name))
-        {
-            Fate::Orphan
-        } else if let Some(peer) = tenants().find(|peer| !peer.is_doomed) {
-            Fate::Spare(format!("it would take along an object of ManifestWork {:?}", peer.name))
-        } else if let Some(orphan) = all.iter().find(holds) {
-            Fate::Spare(format!("it would take along {}, which is orphaned", orphan.entry.object()))
-        } else if let Some(rule) = spec.orphaning_rule_within(&object) {
-            Fate::Spare(format!(
-                "it would take along {} {:?}, which a rule orphans",
-                rule.resource, rule.name
-            ))
-        } else if let Some(peer) = tenants().next() {
-            Fate::Await(peer.name.clone())
-        } else {
-            Fate::Delete
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::{super::spec::as_written, *};
-
-    fn manifest(kind: &str, namespace: &str, name: &str) -> Value {
-        json!({"apiVersion": "v1", "kind": kind, "metadata": {"namespace": namespace, "name": name}})
-    }
-
-    fn unwanted(manifest: &Value, is_orphan: bool) -> Unwanted {
-        Unwanted {
-            entry: Entry::of(&as_written(manifest), manifest, false),
-            resource: Arc::new(Resource::namespaces()),
-            is_orphan,
-        }
-    }
-
-    #[test]
-    fn a_namespace_goes_only_if_it_is_ours_and_nothing_that_stays_needs_it() {
-        let (namespace, tenant) = (manifest("Namespace", "", "n"), manifest("Secret", "n", "s"));
-        let fate = |object: &Value, owner: &str, spec: Value, other: Unwanted| {
-            let spec = Spec::read(&spec).unwrap();
-            let peer = Peer { name: "peer".to_owned(), spec, kinship: None, is_doomed: false };
-            let live = json!({"metadata": {"annotations": {OWNER: owner}}});
-            unwanted(object, false).fate(&live, "ours", &Spec::read(&Value::Null).unwrap(), &[peer], &[other])
-        };
-        let lists = |manifest: &Value| json!({"workload": {"manifests": [manifest]}});
-        let mut reads = lists(&namespace);
-        reads["manifestConfigs"] = json!([{"resourceIdentifier": {"resource": "namespaces", "name": "n"}, "updateStrategy": {"type": "ReadOnly"}}]);
-        let leaving = || unwanted(&tenant, false);
-
-        assert_eq!(fate(&namespace, "ours", json!({}), leaving()), Fate::Delete);
-        assert_eq!(fate(&namespace, "ours", reads, leaving()), Fate::Delete);
-        assert_eq!(fate(&namespace, "", json!({}), leaving()), Fate::Leave);
-        assert_eq!(fate(&namespace, "theirs", json!({}), leaving()), Fate::Leave);
-        assert_eq!(
-            fate(&namespace, "ours", lists(&manifest("Namespace", "stray", "n")), leaving()),
-            Fate::Leave
-        );
-        assert_eq!(fate(&manifest("Namespace", "", "default"), "ours", json!({}), leaving()), Fate::Orphan);
-        assert!(matches!(fate(&namespace, "ours", lists(&tenant), leaving()), Fate::Spare(_)));
-        assert!(matches!(fate(&namespace, "ours", json!({}), unwanted(&tenant, true)), Fate::Spare(_)));
-    }
 }

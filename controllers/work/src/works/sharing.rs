@@ -7,7 +7,7 @@ use fleetwright_apply::{
     Manifest, ObjectRef,
     json::{entries, text},
 };
-use fleetwright_runtime::{client::Resource, links::Topic};
+use fleetwright_runtime::client::Resource;
 use serde_json::Value;
 
 use super::{
@@ -19,8 +19,7 @@ use super::{
 pub(super) struct Peer {
     pub(super) name: String,
     pub(super) spec: Spec,
-    pub(super) kinship: Option<Topic>,
-    /// Its add-on has gone, and the garbage collector has yet to come to it.
+    /// It is about to be deleted, along with its add-on or its cluster.
     pub(super) is_doomed: bool,
 }
 
@@ -29,7 +28,6 @@ impl Peer {
         (!work.is_deleted()).then(|| Self {
             name: name.to_owned(),
             spec: Spec::read(work.spec()).unwrap_or_else(|why| Spec::salvage(work.spec(), why)),
-            kinship: work.kinship(),
             is_doomed: false,
         })
     }
@@ -57,6 +55,13 @@ impl Peer {
                 clash((manifest, strategy), (theirs, self.spec.settings(resource, object).strategy))
             })
     }
+}
+
+pub(super) fn is_container(object: &ObjectRef<'_>) -> bool {
+    matches!(
+        (object.group(), object.kind),
+        ("", "Namespace") | ("apiextensions.k8s.io", "CustomResourceDefinition")
+    )
 }
 
 /// Whether `inner` goes with `outer`, as the content of a Namespace or an object of a CRD.

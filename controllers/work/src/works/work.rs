@@ -2,7 +2,7 @@
 
 use fleetwright_apply::{
     ObjectRef,
-    json::{self, annotation, items, text},
+    json::{self, annotation, items, label, text},
 };
 use fleetwright_runtime::{
     client::RawObject,
@@ -21,6 +21,8 @@ use super::{
 
 pub(super) const FINALIZER: &str = "fleetwright.dev/work";
 pub(super) const KLUSTERLET_FINALIZER: &str = "cluster.open-cluster-management.io/manifest-work-cleanup";
+const HOSTED_LABELS: [&str; 2] =
+    ["open-cluster-management.io/addon-namespace", "open-cluster-management.io/addon-name"];
 
 #[derive(PartialEq)]
 pub(super) struct Cached {
@@ -28,7 +30,7 @@ pub(super) struct Cached {
     pub(super) orders: u64,
     /// A digest of all that matters to other works.
     pub(super) wishes: u64,
-    /// The [`claim`] of each manifest, and its [`Work::kinship`], sorted. A deleted work has none.
+    /// The [`claim`] of each manifest, and its cluster's [`tenancy`], sorted. A deleted work has none.
     pub(super) claims: Box<[Topic]>,
     pub(super) created: Box<str>,
     pub(super) conditions: Box<[ConditionLabels]>,
@@ -40,12 +42,32 @@ pub(super) fn claim(cluster: &str, object: &ObjectRef<'_>) -> Topic {
     Topic::of(("claim", cluster, object.group(), object.kind, object.name))
 }
 
+/// Stands for all the works of a cluster.
+pub(super) fn tenancy(cluster: &str) -> Topic {
+    Topic::of(("tenancy", cluster))
+}
+
+/// What the works of one add-on on one cluster have in common.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kin<'a> {
+    Owned {
+        name: &'a str,
+        uid: &'a str,
+    },
+    /// The add-on is another cluster's, and no owner reference reaches that far.
+    Hosted {
+        cluster: &'a str,
+        name: &'a str,
+    },
+}
+
 impl Cached {
     pub(super) fn of(raw: &RawObject) -> Option<Self> {
         let (work, key) = (Work::of(raw)?, raw.key());
         let manifests = if work.is_deleted() { &[] } else { items(&work.0["spec"]["workload"]["manifests"]) };
         let claims = manifests.iter().map(|it| claim(key.namespace(), &as_written(it)));
-        let mut claims: Box<[_]> = claims.chain(work.kinship().filter(|_| !work.is_deleted())).collect();
+        let mut claims: Box<[_]> =
+            claims.chain((!work.is_deleted()).then(|| tenancy(key.namespace()))).collect();
         claims.sort_unstable();
         let wishes = digest((work.uid(), work.generation(), work.is_deleted()));
         let labels = |kind| {
@@ -79,6 +101,10 @@ impl Work {
         Some(Self(object))
     }
 
+    pub(super) fn name(&self) -> &str {
+        text(&self.0["metadata"]["name"])
+    }
+
     pub(super) fn uid(&self) -> &str {
         text(&self.0["metadata"]["uid"])
     }
@@ -107,16 +133,13 @@ impl Work {
         self.finalizers().contains(&finalizer)
     }
 
-    /// The name and UID of the ManagedClusterAddOn that owns it.
-    pub(super) fn addon(&self) -> Option<(&str, &str)> {
+    pub(super) fn kin(&self) -> Option<Kin<'_>> {
         let owners = json::owners(&self.0);
-        let owner = owners.iter().find(|owner| owner["kind"] == "ManagedClusterAddOn")?;
-        Some((text(&owner["name"]), text(&owner["uid"])))
-    }
-
-    /// What it shares with the other works of its add-on.
-    pub(super) fn kinship(&self) -> Option<Topic> {
-        self.addon().map(|addon| Topic::of(("add-on", addon)))
+        if let Some(owner) = owners.iter().find(|owner| owner["kind"] == "ManagedClusterAddOn") {
+            return Some(Kin::Owned { name: text(&owner["name"]), uid: text(&owner["uid"]) });
+        }
+        let [cluster, name] = HOSTED_LABELS.map(|key| label(&self.0, key));
+        (!cluster.is_empty() && !name.is_empty()).then_some(Kin::Hosted { cluster, name })
     }
 
     pub(super) fn record(&self) -> &str {

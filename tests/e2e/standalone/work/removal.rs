@@ -1,6 +1,7 @@
 //! What is deleted, and what is not.
 
 use super::*;
+use crate::support::open_crd;
 
 fn orphaning(manifests: &[&Value]) -> Value {
     let rules: Vec<_> = manifests.iter().copied().map(identifier).collect();
@@ -115,6 +116,63 @@ fn a_namespace_waits_for_the_other_works_of_an_add_on_that_has_gone() {
     assert!(!scene.live(&home).get().is_terminating());
     tenant.delete();
     scene.live(&home).until("is deleted", Value::is_terminating);
+}
+
+#[test]
+fn a_namespace_or_crd_stays_for_the_orphans_of_another_work_even_one_that_is_still_going() {
+    let scene = Scene::start();
+    let [first, second] =
+        ["first", "second"].map(|it| cluster_object("v1", "Namespace", &scene.turn.name(it)));
+    let group = format!("{}.example.com", scene.namespace);
+    let (crd, widget) =
+        (open_crd(&group, "Widget", "widgets", &["v1"]), scene.object(&format!("{group}/v1"), "Widget", "w"));
+    let [early, late] = [&first, &second].map(|home| scene.config_map("m").in_namespace(home.name()));
+    let landlord = scene.deliver("landlord", &[&first, &second, &crd], json!({}));
+    let gone = scene.deliver("gone", &[&early, &widget], orphaning(&[&early, &widget]));
+    gone.delete();
+    gone.until_gone();
+    // Its workload goes first, and holds up the orphaning.
+    let app = scene.deployment("app");
+    let going = scene.deliver("going", &[&app, &late], orphaning(&[&late]));
+    scene.live(&app).hold();
+    going.delete();
+    going.until_message(DELETING, "example.com/hold");
+
+    landlord.delete();
+    landlord.until_gone();
+    for kept in [&first, &second, &crd].map(|manifest| scene.live(manifest).get()) {
+        assert!(!kept.is_terminating(), "{kept}");
+    }
+    scene.live(&app).let_go();
+}
+
+#[test]
+fn a_namespace_waits_for_the_other_works_of_a_hosted_add_on_or_a_cluster_that_is_going() {
+    let scene = Scene::start();
+    let hosted = json!({
+        "open-cluster-management.io/addon-name": "gone",
+        "open-cluster-management.io/addon-namespace": "guest",
+    });
+    for (name, labels) in [("hosted", hosted), ("detached", Value::Null)] {
+        let home = cluster_object("v1", "Namespace", &scene.turn.name(name));
+        let [landlord, tenant] =
+            [home.clone(), scene.config_map(name).in_namespace(home.name())].map(|manifest| {
+                let work = scene.work_of(manifest.name(), &[&manifest]);
+                scene.turn.create(&work.with(json!({"metadata": {"labels": labels}})))
+            });
+        tenant.until_current(APPLIED);
+        landlord.until_current(APPLIED);
+        if labels.is_null() {
+            scene.joined.managed.hold();
+            scene.joined.managed.annotate("fleetwright.dev/on-detach", "delete");
+            scene.joined.managed.delete();
+        }
+        landlord.delete();
+        landlord.until_message(DELETING, &format!("has deleted ManifestWork {name:?}"));
+        tenant.delete();
+        scene.live(&home).until("is deleted", Value::is_terminating);
+    }
+    scene.joined.managed.let_go();
 }
 
 #[test]
