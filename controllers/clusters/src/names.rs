@@ -10,6 +10,8 @@ pub(crate) const ADMIN_SUFFIX: &str = "-kubeconfig";
 // Labels.
 pub(crate) const IMPORT: &str = "fleetwright.dev/import";
 pub(crate) const DELIVER: &str = "fleetwright.dev/deliver";
+/// On an add-on's kubeconfig for the hub: the UID of the ManagedCluster that it is on.
+pub(crate) const HUB_KUBECONFIG: &str = "fleetwright.dev/hub-kubeconfig";
 pub(crate) const CLUSTER_NAME: &str = "open-cluster-management.io/cluster-name";
 pub(crate) const CAPI_CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 pub(crate) const ADDON_FEATURE: &str = "feature.open-cluster-management.io/addon-";

@@ -1,7 +1,7 @@
 //! The hub's ServiceAccount on an imported cluster. Cluster API's administrator is used only where that
 //! account cannot help itself.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use fleetwright_apply::json::annotation;
 use fleetwright_runtime::{
@@ -11,11 +11,13 @@ use fleetwright_runtime::{
     remote::{Kubeconfigs, MANAGED_CLUSTER_SECRET, Visit},
     token,
 };
-use k8s_openapi::ByteString;
-use serde::Deserialize;
 use serde_json::json;
 
-use super::Need;
+use super::{
+    Need,
+    parting::persist,
+    visit::{Setback, is_rejection, visit},
+};
 use crate::{
     job::in_time,
     names::{ADMIN_SUFFIX, IMPORTED_FROM, IMPORTED_UID},
@@ -24,7 +26,7 @@ use crate::{
 
 const NAMESPACE: &str = "kube-system";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
-/// A new binding takes a moment to reach the authorizer.
+/// A new binding takes a moment to reach the authorizer, and one failed read says nothing about a token.
 const AUTHORIZER_DELAYS: [u64; 6] = [20, 50, 100, 200, 500, 2000];
 
 #[derive(Clone)]
@@ -72,24 +74,25 @@ impl Account {
         self.issue(&admin, validity).await.map(Some)
     }
 
-    /// Deletes the binding, which owns the account.
-    pub(crate) async fn revoke(self) -> Result<(), String> {
-        let attempts = async {
-            if let Ok(own) = self.as_itself().await {
-                match self.unbind(&own).await {
+    /// Deletes the binding, which owns the account. Says what is left to do by hand, if anything.
+    pub(crate) async fn revoke(self) -> Result<Option<String>, String> {
+        let attempt = || async {
+            match self.as_itself().await {
+                Ok(own) => match self.in_time(self.unbind(&own)).await {
                     Err(error) if is_rejection(&error) => {}
-                    result => return result.map_err(|error| error.to_string()),
-                }
+                    result => return Ok(result?),
+                },
+                Err(setback @ Setback::Hub(_)) => return Err(setback),
+                Err(_) => {}
             }
-            self.unbind(&self.as_administrator().await?).await.map_err(|error| error.to_string())
+            Ok(self.in_time(self.unbind(&self.as_administrator().await?)).await?)
         };
-        let result = tokio::time::timeout(self.hub.remote_timeout(), attempts).await;
-        result.unwrap_or_else(|_| Err(ApiError::Timeout.to_string())).map_err(|why| {
+        Ok(persist(&self.hub, attempt).await?.map(|why| {
             let name = self.name();
             format!(
                 "If the cluster still exists, delete its ClusterRoleBinding {name}. The hub could not: {why}"
             )
-        })
+        }))
     }
 
     async fn create(&self, admin: &Visit) -> Result<(), ApiError> {
@@ -136,7 +139,7 @@ impl Account {
             (self.hub.visit(kubeconfig.as_bytes()).await?, AUTHORIZER_DELAYS.into_iter());
         loop {
             match (self.in_time(self.check(&visit)).await, delays.next()) {
-                (Err(error), Some(delay)) if is_rejection(&error) => {
+                (Err(error), Some(delay)) if !matches!(error, ApiError::Timeout) => {
                     tokio::time::sleep(Duration::from_millis(delay)).await;
                 }
                 (result, _) => return result.map_err(|error| error.to_string()),
@@ -159,30 +162,13 @@ impl Account {
         }
     }
 
-    async fn as_itself(&self) -> Result<Visit, String> {
+    async fn as_itself(&self) -> Result<Visit, Setback> {
         let secret = Key::new(self.origin.cluster.name(), MANAGED_CLUSTER_SECRET);
-        self.visit(&secret, Kubeconfigs::of_managed_clusters().key).await
+        visit(&self.hub, &secret, Kubeconfigs::of_managed_clusters().key).await
     }
 
-    async fn as_administrator(&self) -> Result<Visit, String> {
-        self.visit(&self.admin_secret(), "value").await
-    }
-
-    async fn visit(&self, secret: &Key, key: &str) -> Result<Visit, String> {
-        #[derive(Deserialize)]
-        struct Secret {
-            #[serde(default)]
-            data: HashMap<String, ByteString>,
-        }
-        let read = self.hub.cluster.rest().get(&Resource::secrets(), secret).await;
-        let mut read = (read.and_then(|raw| raw.map(|raw| raw.parse::<Secret>()).transpose()))
-            .map_err(|error| format!("cannot read Secret {secret}: {error}"))?
-            .ok_or_else(|| {
-                format!("Secret {secret} does not exist; the control plane's provider makes it")
-            })?;
-        let kubeconfig = read.data.remove(key).unwrap_or_default().0;
-        let visit = self.hub.visit(&kubeconfig).await;
-        visit.map_err(|why| format!("key {key} of Secret {secret} cannot be used: {why}"))
+    async fn as_administrator(&self) -> Result<Visit, Setback> {
+        visit(&self.hub, &self.admin_secret(), "value").await
     }
 
     async fn in_time<T>(&self, request: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
@@ -202,10 +188,6 @@ impl Account {
     fn key(&self) -> Key {
         Key::new(NAMESPACE, &self.name())
     }
-}
-
-fn is_rejection(error: &ApiError) -> bool {
-    matches!(error.code(), Some(401 | 403))
 }
 
 fn bindings() -> Resource {

@@ -1,11 +1,14 @@
 //! When an imported cluster's credential needs work, and how often that is tried.
 
 mod account;
+mod parting;
+mod visit;
 
 use std::time::Duration;
 
 pub(crate) use account::{Account, Issued};
 use jiff::Timestamp;
+pub(crate) use parting::delete_logins;
 use tokio::time::Instant;
 
 use crate::{

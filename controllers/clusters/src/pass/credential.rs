@@ -133,7 +133,8 @@ impl Pass<'_> {
         let (account, wake) = (Account { hub: self.registrar.hub.clone(), origin }, self.waker());
         let job = self.memory.revocation.get_or_insert_with(|| Job::start(account.revoke(), wake));
         let Some(outcome) = job.outcome() else { return Ok(false) };
-        if let Err(message) = outcome
+        self.memory.revocation.take_if(|_| outcome.is_err());
+        if let Some(message) = outcome.map_err(Failure::Transient)?
             && self.is_unsaid("", &message)
         {
             tracing::info!("{message}");

@@ -10,7 +10,9 @@ use serde_json::json;
 
 use super::{DOUBT_RETRY, Pass, writer::Tone};
 use crate::{
-    names::{DELETE, DELETE_PAUSED, DETACHING, KEEP, ON_DETACH},
+    credential::delete_logins,
+    job::Job,
+    names::{DELETE, DELETE_PAUSED, DETACHING, HUB_KUBECONFIG, KEEP, ON_DETACH},
     objects::{Managed, Metadata},
     observer::Sight,
     plan::metadata,
@@ -50,7 +52,7 @@ impl Pass<'_> {
                 return self.wait_for(&left, managed).await;
             }
         }
-        if self.withdraw(managed).await? {
+        if self.delete_logins(managed)? && self.withdraw(managed).await? {
             let patch = json!({"metadata": {"finalizers": managed.other_finalizers()}});
             self.patch(managed, patch).await?;
             let message = format!("ManagedCluster {} is deleted", self.name());
@@ -58,6 +60,30 @@ impl Pass<'_> {
             tracing::info!("detached");
         }
         Ok(())
+    }
+
+    /// The add-ons' kubeconfigs go with the workloads, and no work lists them. False while that is under way.
+    fn delete_logins(&mut self, managed: &Managed) -> Result<bool, Failure> {
+        let is_served = managed.spec.hub_accepts_client
+            && !managed.is_joined()
+            && self.credential().is_some_and(|it| it.delivers);
+        if !is_served || managed.metadata.annotation(ON_DETACH) != DELETE {
+            self.memory.login_removal = None;
+            return Ok(true);
+        }
+        let (hub, secret, uid, wake) =
+            (self.registrar.hub.clone(), self.secret(), managed.metadata.uid.clone(), self.waker());
+        let job = self
+            .memory
+            .login_removal
+            .get_or_insert_with(|| Job::start(delete_logins(hub, secret, uid), wake));
+        let Some(outcome) = job.outcome() else { return Ok(false) };
+        self.memory.login_removal.take_if(|_| outcome.is_err());
+        if let Some(why) = outcome.map_err(Failure::Transient)? {
+            let message = format!("Its Secrets with label {HUB_KUBECONFIG} were not deleted: {why}");
+            self.warn(managed, "WorkloadsAbandoned", &message);
+        }
+        Ok(true)
     }
 
     /// False while the ManagedCluster asks for a deletion that its Cluster has called off.

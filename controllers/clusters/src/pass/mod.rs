@@ -36,7 +36,9 @@ pub(crate) const DOUBT_RETRY: Duration = Duration::from_secs(15);
 pub(crate) struct Memory {
     observer: Option<Observer>,
     errand: Option<Errand>,
-    revocation: Option<Job<()>>,
+    /// Each of these two ends with what it could not do.
+    revocation: Option<Job<Option<String>>>,
+    login_removal: Option<Job<Option<String>>>,
     works: Option<Arc<Works>>,
     repeats: Repeats,
     said: Vec<Said>,

@@ -69,6 +69,23 @@ fn an_add_on_gets_a_kubeconfig_that_logs_in_is_kept_in_repair_and_goes_with_it()
 }
 
 #[test]
+fn a_detach_deletes_the_kubeconfigs_only_if_it_deletes_the_workloads() {
+    let turn = FLEET.shared();
+    let [(deleting, deleted), (keeping, kept)] = ["delete", "keep"].map(|wish| {
+        let cluster = turn.join(wish, east());
+        coded_addon(&turn, &cluster, wish, logging_in()).until_state(REFRESHED);
+        cluster.managed.until("is held", |it| it.finalizers().contains(&"fleetwright.dev/cluster-import"));
+        cluster.managed.annotate("fleetwright.dev/on-detach", wish);
+        (cluster, on(east(), &secret_manifest(&turn, wish)))
+    });
+    for cluster in [&deleting, &keeping] {
+        cluster.managed.delete();
+        cluster.managed.until_gone();
+    }
+    assert_eq!((deleted.exists(), kept.exists()), (false, true));
+}
+
+#[test]
 fn a_token_is_renewed_after_half_of_its_life() {
     let turn = FLEET.shared();
     let cluster = turn.join("c", east());

@@ -1,5 +1,9 @@
 //! The end of an import.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use fleetwright_testbed::faults::{FaultProxy, Treatment};
+
 use super::*;
 
 const DETACHING: State = State("Detaching", "True", "Detaching");
@@ -55,6 +59,24 @@ fn a_deleted_cluster_that_is_already_unreachable_is_detached_and_what_is_left_th
     assert!(!it.secret.exists());
     let message = until_event(&turn, managed.uid(), "CredentialNotRevoked");
     assert_mentions(&message, &["ClusterRoleBinding", it.binding.get().name()]);
+}
+
+#[test]
+fn a_revocation_that_fails_once_is_tried_again() {
+    let turn = FLEET.shared();
+    let it = Provisioned::imported(&turn, "a");
+    let (is_struck, name) = (AtomicBool::new(false), it.binding.get().name().to_owned());
+    let proxy = FaultProxy::start(move |call| {
+        let strikes =
+            call.method == "DELETE" && call.path.ends_with(&name) && !is_struck.swap(true, Ordering::Relaxed);
+        if strikes { Treatment::Refuse(500) } else { Treatment::Pass }
+    })
+    .unwrap();
+    it.network.redirect(proxy.entrance("east", east()).unwrap());
+    it.cluster.delete();
+    it.managed.until_gone();
+    assert_eq!(proxy.calls(0).iter().filter(|call| call.method == "DELETE").count(), 2);
+    assert!(!it.binding.exists());
 }
 
 #[test]
