@@ -16,6 +16,7 @@ use crate::{
     configure::Pass,
     delivery::Failed,
     kinds,
+    namespaces::{self, Vigil},
     objects::{Addon, Install},
     ownership,
     plan::Assignment,
@@ -25,8 +26,9 @@ use crate::{
 };
 
 pub(crate) struct Installs {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) certificates: Arc<Certificates>,
+    shared: Arc<Shared>,
+    certificates: Arc<Certificates>,
+    vigil: Vigil,
 }
 
 impl Reconciler for Installs {
@@ -63,6 +65,7 @@ impl Reconciler for Installs {
                 return self.clean_up(key).await;
             }
         };
+        self.vigil.end(key);
         let mut pass =
             Pass { shared, key, install, addon: addon.as_deref(), cluster: cluster.as_deref(), assignment };
         if let Some(addon) = managed.filter(|_| !pass.install.is_deleted()) {
@@ -75,6 +78,14 @@ impl Reconciler for Installs {
 }
 
 impl Installs {
+    pub(crate) fn new(shared: Arc<Shared>, certificates: Arc<Certificates>) -> Self {
+        Self {
+            vigil: Vigil::new(&shared.hub.cluster, &shared.caches.wiring.installs.queue),
+            shared,
+            certificates,
+        }
+    }
+
     async fn create(&self, key: &Key, addon: &Addon, cluster: &Cluster) -> Result<Install, Failure> {
         let (Shared { hub, caches, .. }, resource) = (&*self.shared, Resource::managed_cluster_addons());
         let metadata = json!({
@@ -88,6 +99,9 @@ impl Installs {
             Ok(created) => Ok(created.parse()?),
             Err(error) if error.is_conflict() => Err(Failure::Stale),
             Err(error) => {
+                if namespaces::is_cause_of(&error) {
+                    self.vigil.begin(key);
+                }
                 let message = format!("Cannot install on cluster {:?}: {error}", key.namespace());
                 let subject = Subject {
                     resource: &kinds::addons(),
@@ -103,6 +117,7 @@ impl Installs {
     /// Removes what a vanished install has left in other namespaces, where no owner reference reaches.
     async fn clean_up(&self, key: &Key) -> Result<Next, Failure> {
         let Shared { hub, delivery, registration, .. } = &*self.shared;
+        self.vigil.end(key);
         let works = delivery.plan_gone(key);
         if !works.has_steps() && !registration.has_objects(key) {
             return Ok(Next::OnChange);

@@ -21,6 +21,7 @@ mod fleet_pass;
 mod found;
 mod install_pass;
 mod kinds;
+mod namespaces;
 mod objects;
 mod ownership;
 mod placement;
@@ -98,10 +99,8 @@ impl Controller for Flags {
             let certificates = Arc::new(certificates);
             context.start(&[shared.progress(), vec![certificates.progress()]].concat()).await;
 
-            let (wiring, installs) = (
-                &shared.caches.wiring,
-                Installs { shared: shared.clone(), certificates: certificates.clone() },
-            );
+            let (wiring, installs) =
+                (&shared.caches.wiring, Installs::new(shared.clone(), certificates.clone()));
             tokio::join!(
                 context.run(
                     Arc::new(Fleets::new(shared.clone())),

@@ -53,6 +53,21 @@ fn hooks_also_run_when_the_whole_add_on_is_deleted() {
 }
 
 #[test]
+fn a_hook_does_not_delete_itself_before_its_result_is_seen() {
+    let addon = Addon::new();
+    let [hook, plain] =
+        [job(), workload("Job", "set-up")].map(|it| it.with_spec(json!({"ttlSecondsAfterFinished": 0})));
+    addon.offer(&["c1"], &addon.template(&[hook, plain]), json!({}));
+    addon.complete("c1");
+    addon.management().delete();
+    let works = [addon.work("c1").get(), addon.work_named("c1", "pre-delete").until_present()];
+    assert_eq!(
+        works.map(|work| manifests(&work)[0]["spec"]["ttlSecondsAfterFinished"].as_u64()),
+        [Some(0), None]
+    );
+}
+
+#[test]
 fn a_cluster_that_is_held_back_keeps_its_work_and_its_hook() {
     let addon = Addon::new();
     install_with_hook(&addon, &["c1", "c2"], job());

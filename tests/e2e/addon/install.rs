@@ -1,6 +1,6 @@
 //! Which clusters get a ManagedClusterAddOn, and when one is taken away.
 
-use fleetwright_testbed::fleet::{ADDON_API, PLACEMENT_API};
+use fleetwright_testbed::fleet::{ADDON_API, CLUSTER_API, PLACEMENT_API};
 
 use super::harness::*;
 
@@ -232,4 +232,21 @@ fn add_ons_inherit_their_clusters_annotations_and_keep_their_own() {
     assert_eq!(add_on.annotation(&first), None);
     assert_eq!(add_on.annotation(&own), Some("mine"));
     assert_eq!(add_on.annotation("example.com/unrelated"), None);
+}
+
+#[test]
+fn an_install_watches_for_its_clusters_namespace_rather_than_wait_out_its_back_off() {
+    let addon = Addon::new();
+    let (mark, cluster) = (addon.mark(), addon.cluster("c1"));
+    addon.offer(&[], &addon.template(&usual_manifests()), json!({}));
+    create(
+        &cluster_object(CLUSTER_API, "ManagedCluster", &cluster).with_spec(json!({"hubAcceptsClient": true})),
+    );
+    addon.place("all", &["c1"]);
+    let attempts =
+        || addon.writes(mark).iter().filter(|it| it.starts_with("create") && it.contains(&cluster)).count();
+    eventually("the back-off has grown to seconds", || attempts() >= 7);
+    hub().create_namespace(&cluster).unwrap();
+    addon.settle();
+    addon.on("c1").assert_exists();
 }

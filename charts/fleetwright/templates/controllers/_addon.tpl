@@ -28,6 +28,10 @@ roles:
       - apiGroups: [cluster.open-cluster-management.io]
         resources: [managedclusters, placements, placementdecisions]
         verbs: [list, watch]
+      # Only while an install waits for its cluster's namespace.
+      - apiGroups: [""]
+        resources: [namespaces]
+        verbs: [list, watch]
       - apiGroups: [work.open-cluster-management.io]
         resources: [manifestworks]
         verbs: [get, list, watch, create, update, patch, delete, execute-as]

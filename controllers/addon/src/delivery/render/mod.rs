@@ -74,7 +74,7 @@ pub(super) fn render(
 
     let mut rendered = Rendered { namespace, deploy: Default::default(), hooks: Default::default() };
     let mut positions = HashMap::new();
-    for manifest in manifests {
+    for mut manifest in manifests {
         let Some(side) = side_of(&manifest, installation.hosting.is_some())? else { continue };
         let identity = Identity::of(&manifest);
         let is_hook = identity.can_be_hook() && mark(&manifest, HOOK).is_some();
@@ -82,6 +82,10 @@ pub(super) fn render(
         let list = &mut bundles[side as usize].manifests;
         // Moving to one namespace can make two objects one. The later wins.
         let position = *positions.entry((side, is_hook, identity.digest())).or_insert(list.len());
+        if is_hook {
+            // A Job that went before the agent saw it finish would be run again. It goes with its work.
+            set(&mut manifest, &["spec", "ttlSecondsAfterFinished"], &Value::Null);
+        }
         match list.get_mut(position) {
             Some(earlier) => *earlier = manifest,
             None => list.push(manifest),
