@@ -17,7 +17,7 @@ use crate::{
     observer::Sight,
 };
 
-const FIRST_RETRY: Duration = Duration::from_secs(1);
+const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
