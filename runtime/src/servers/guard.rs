@@ -152,7 +152,7 @@ mod tests {
             ("Bearer é", None),
             (&long, None),
         ] {
-            let headers = HeaderMap::from_iter([(AUTHORIZATION, header.parse().unwrap())]);
+            let headers = HeaderMap::from_iter([(AUTHORIZATION, header.as_bytes().try_into().unwrap())]);
             assert_eq!(bearer(&headers), expected, "{header:.20}");
         }
     }
