@@ -14,8 +14,20 @@ pub fn one_line(text: &str, limit: usize) -> String {
 
 /// The innermost cause of an error, which is the one that says what went wrong.
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let innermost = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
-    one_line(&innermost.to_string(), 500)
+    let text = causes(error).last().unwrap_or(error).to_string();
+    // rustls explains this everyday event with a link to its manual.
+    if text.contains("without sending TLS close_notify") {
+        "the connection was closed".into()
+    } else {
+        one_line(&text, 500)
+    }
+}
+
+/// An error, its source, the source of that, and so on.
+pub(crate) fn causes<'a>(
+    error: &'a (dyn Error + 'static),
+) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
 }
 
 /// Whether two messages differ in more than their numbers, which may be times or ports.

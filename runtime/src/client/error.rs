@@ -3,7 +3,7 @@
 use kube::core::Status;
 
 use super::fence::Fenced;
-use crate::text::{one_line, root_cause};
+use crate::text::{causes, one_line, root_cause};
 
 /// A failed request. It never holds the body of a request or of a successful response.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -65,7 +65,9 @@ impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) => Self::Refused(status),
-            kube::Error::Service(error) if error.is::<Fenced>() => Self::NotLeader,
+            kube::Error::Service(error) if causes(error.as_ref()).any(|it| it.is::<Fenced>()) => {
+                Self::NotLeader
+            }
             kube::Error::SerdeError(error) => error.into(),
             kube::Error::BuildRequest(error) => error.into(),
             error => Self::Unreachable(root_cause(&error)),

@@ -3,12 +3,19 @@
 //! Cancelling the reconcilers is not enough: after a pause of the whole process, one of them may
 //! run before the timer that would cancel it. So every write checks the clock as it is sent.
 
-use std::sync::Arc;
+use std::{
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+};
 
+use bytes::Bytes;
 use http::{Method, Request};
+use hyper::body::{Frame, SizeHint};
 use kube::client::Body;
 use parking_lot::Mutex;
 use tokio::time::Instant;
+use tower::BoxError;
 
 use crate::plan::{self, Planner};
 
@@ -60,6 +67,44 @@ impl Fence {
             State::OpenUntil(deadline) => Instant::now() < deadline,
             State::Open => true,
         }
+    }
+}
+
+/// A body that looks at the fence again as it goes onto the wire. A write that was admitted may first wait
+/// for a connection, or for the process to be resumed, and a server acts on no request whose body is missing.
+pub(super) struct Guarded {
+    body: Body,
+    fence: Option<Fence>,
+}
+
+impl Guarded {
+    pub(super) fn wrap(request: Request<Body>, fence: Option<&Fence>) -> Request<Self> {
+        // All that a plan's fence has admitted is harmless.
+        let fence = fence.filter(|fence| request.method() != Method::GET && fence.1.is_none()).cloned();
+        request.map(|body| Self { body, fence })
+    }
+}
+
+impl hyper::body::Body for Guarded {
+    type Data = Bytes;
+    type Error = BoxError;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
+        if self.fence.take().is_some_and(|fence| !fence.is_open()) {
+            return Poll::Ready(Some(Err(Fenced.into())));
+        }
+        Pin::new(&mut self.body).poll_frame(cx).map_err(Into::into)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
     }
 }
 

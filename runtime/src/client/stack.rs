@@ -23,7 +23,11 @@ use kube::{
 use prometheus::CounterVec;
 use tower::{BoxError, Service, ServiceBuilder, ServiceExt, service_fn};
 
-use super::{ConfigError, Fence, fence::Fenced, limit::Limited};
+use super::{
+    ConfigError, Fence,
+    fence::{Fenced, Guarded},
+    limit::Limited,
+};
 use crate::{metrics, text::root_cause};
 
 static REQUESTS: LazyLock<CounterVec> = LazyLock::new(|| {
@@ -67,7 +71,8 @@ pub(super) fn build(config: &Config, fence: Option<Fence>, peer: Peer) -> Result
     let client = if config.proxy_url.is_some() {
         proxied(config).map(|send| finish(guard(send, fence, host), retry, peer, namespace))
     } else {
-        direct(&config, peer).map(|send| finish(guard(send, fence, host), retry, peer, namespace))
+        direct(&config, peer, fence.clone())
+            .map(|send| finish(guard(send, fence, host), retry, peer, namespace))
     };
     client.map_err(failed)
 }
@@ -104,7 +109,11 @@ fn proxied(config: Config) -> Result<Transport<Body>, BoxError> {
     })))
 }
 
-fn direct(config: &Config, peer: Peer) -> Result<Transport<hyper::body::Incoming>, BoxError> {
+fn direct(
+    config: &Config,
+    peer: Peer,
+    fence: Option<Fence>,
+) -> Result<Transport<hyper::body::Incoming>, BoxError> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -123,12 +132,13 @@ fn direct(config: &Config, peer: Peer) -> Result<Transport<hyper::body::Incoming
         }
         Peer::Upgrading => offering(&["http/1.1"], config, tcp)?,
     };
-    let http = builder.pool_timer(TokioTimer::new()).build::<_, Body>(connector);
+    let http = builder.pool_timer(TokioTimer::new()).build::<_, Guarded>(connector);
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
+        .map_request(move |request| Guarded::wrap(request, fence.as_ref()))
         .service(http);
     Ok(Transport::new(service))
 }
@@ -176,4 +186,25 @@ where
         }
         .boxed()
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{io::AsyncReadExt, net::TcpListener};
+
+    use super::*;
+    use crate::client::ApiError;
+
+    #[tokio::test]
+    async fn a_write_that_was_admitted_before_the_fence_closed_is_not_sent_after_it() {
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let config = Config::new(format!("http://{}", server.local_addr().unwrap()).parse().unwrap());
+        let behind_the_guard = direct(&config, Peer::Trusted, Some(Fence::default())).unwrap();
+        let write = Request::patch("/api/v1/nodes/a").body(Body::from(b"{}".to_vec())).unwrap();
+        let listen = async { server.accept().await.unwrap().0.read(&mut [0; 1]).await.unwrap() };
+        let (heard, sent) = tokio::join!(listen, behind_the_guard.oneshot(write));
+        assert_eq!(heard, 0);
+        assert!(matches!(kube::Error::Service(sent.unwrap_err()).into(), ApiError::NotLeader));
+    }
 }
