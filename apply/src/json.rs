@@ -1,5 +1,6 @@
 //! Reading and editing objects of any shape. Nothing here fails on an unexpected one.
 
+pub use fleetwright_json::{REFUSAL, RESERVED_KEY, from_slice, from_str, from_yaml};
 use serde_json::{Map, Value};
 
 /// The string at `value`, or the empty string.

@@ -47,8 +47,13 @@ impl Manifest {
 
     /// The object, decoded again.
     pub fn value(&self) -> Value {
-        // Cannot fail: it was a value before, and the decoder limits nesting.
-        serde_json::from_str(&self.json).unwrap_or_default()
+        // Cannot fail: it was a value before, and the decoder limits nesting and keys.
+        json::from_str(&self.json).unwrap_or_default()
+    }
+
+    /// The length of its JSON.
+    pub fn size(&self) -> usize {
+        self.json.len()
     }
 
     pub(crate) fn digest(&self) -> u64 {

@@ -89,7 +89,7 @@ impl<'a> Owners<'a> {
 /// a key field, such as a port's protocol, to its default.
 fn selects(key: &str, item: &Value, allow_defaults: bool) -> bool {
     let Some((form, text)) = key.split_once(':') else { return false };
-    match (form, serde_json::from_str::<Value>(text)) {
+    match (form, json::from_str::<Value>(text)) {
         ("v", Ok(value)) => value == *item,
         ("k", Ok(fields)) => json::entries(&fields)
             .all(|(field, value)| item[field] == *value || (allow_defaults && item[field].is_null())),

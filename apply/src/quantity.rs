@@ -8,7 +8,8 @@ pub fn millis(quantity: &Value) -> Option<i64> {
         Value::String(text) => text.parse().ok().or_else(|| with_suffix(text))?,
         other => other.as_f64()?,
     };
-    Some((number * 1000.0).round() as i64)
+    // Rust also reads `inf` and `NaN`.
+    number.is_finite().then_some((number * 1000.0).round() as i64)
 }
 
 fn with_suffix(text: &str) -> Option<f64> {
@@ -36,7 +37,7 @@ mod tests {
             (json!([1000, "1000", "1k", "1e3", "1000000m"]), Some("1000")),
             (json!(["1.5", "1500m", "1500000u"]), Some("1500m")),
             (json!(["1Ki"]), Some("1024")),
-            (json!(["", "m", "1x", null]), None),
+            (json!(["", "m", "1x", "inf", "NaN", "1e999", null]), None),
         ] {
             for spelling in spellings.as_array().unwrap() {
                 assert_eq!(millis(spelling).map(text).as_deref(), expected, "{spelling}");

@@ -26,6 +26,9 @@ pub mod discovery;
 pub mod duration;
 pub mod events;
 pub mod fight;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 pub mod guards;
 mod key;
 mod leader;

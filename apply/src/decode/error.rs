@@ -89,6 +89,8 @@ pub(super) enum Cause {
     CollectionKey,
     #[error("a key is null or an integer above 63 bits; quote it")]
     ScalarKey,
+    #[error("{}", crate::json::REFUSAL)]
+    ReservedKey,
     #[error("JSON has no infinity or not-a-number; quote the value")]
     NotFinite,
     #[error("a value does not fit its explicit tag")]

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Deserializer, Map, Value};
 
 use super::error::{Cause, Failure};
-use super::limits::{TreeSize, descend};
+use super::limits::{TreeSize, check_key, descend};
 use super::scalar;
 use super::text::count_lines;
 
@@ -157,7 +157,7 @@ impl<'de> Visitor<'de> for Tree<'_> {
         let depth = self.check(|size| size.add_mapping().and(descend(outer)))?;
         let mut entries = Map::new();
         while let Some(key) = access.next_key::<String>()? {
-            self.check(|size| size.add_node(key.len()))?;
+            self.check(|size| size.add_node(key.len()).and(check_key(&key)))?;
             entries.insert(key, access.next_value_seed(Tree { state: self.state, depth })?);
         }
         Ok(Value::Object(entries))

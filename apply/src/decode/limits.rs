@@ -62,6 +62,11 @@ impl AliasBudget {
     }
 }
 
+/// Under the reserved key, a string would later be parsed with no limit on its depth.
+pub(super) fn check_key(key: &str) -> Result<(), Cause> {
+    if key == crate::json::RESERVED_KEY { Err(Cause::ReservedKey) } else { Ok(()) }
+}
+
 /// The depth inside a collection that has `depth` collections around it.
 pub(super) fn descend(depth: usize) -> Result<usize, Cause> {
     if depth < MAX_DEPTH { Ok(depth + 1) } else { Err(Cause::TooDeep) }

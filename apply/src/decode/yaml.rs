@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::Bare;
 use super::error::{Cause, Failure};
-use super::limits::{AliasBudget, TreeSize, descend};
+use super::limits::{AliasBudget, TreeSize, check_key, descend};
 use super::scalar::{self, Scalar, Tag};
 use super::syntax::{Kind, Tree};
 
@@ -86,6 +86,7 @@ impl<'a> Builder<'a> {
             Kind::Scalar(text, tag) => scalar::resolve(text, *tag).and_then(Scalar::into_key),
             _ => Err(Cause::CollectionKey),
         }
+        .and_then(|key| check_key(&key).map(|()| key))
         .map_err(self.fail(place))
     }
 

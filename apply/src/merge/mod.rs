@@ -1,6 +1,9 @@
 //! What an update sends: the manifest, plus the parts of the live object that are not ours to decide.
 
 mod filled;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod metadata;
 mod pointer;
 mod service;

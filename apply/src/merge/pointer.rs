@@ -1,5 +1,7 @@
 //! JSON pointers to the fields that keep their live value.
 
+use std::collections::{BTreeSet, HashMap};
+
 use serde_json::Value;
 
 use crate::json;
@@ -71,13 +73,15 @@ fn keep_at(path: &[String], merged: &mut Value, live: &Value) {
     // Where the live object has nothing at all, such as for a new container, the manifest decides.
     match (merged, live) {
         (Value::Array(items), Value::Array(live)) => {
+            let named: HashMap<_, _> =
+                live.iter().rev().filter_map(|item| Some((item["name"].as_str()?, item))).collect();
             let chosen = items
                 .iter_mut()
                 .enumerate()
                 .filter(|(index, _)| segment == "*" || segment.parse() == Ok(*index));
             for (index, item) in chosen {
                 // By name where there is one, or a new first container would get the old one's image.
-                let namesake = || live.iter().find(|live| live["name"] == item["name"]);
+                let namesake = || named.get(json::text(&item["name"])).copied();
                 let by_name = !rest.is_empty() && item["name"].is_string() && rest != ["name"];
                 if let Some(live) = if by_name { namesake() } else { live.get(index) } {
                     keep_at(rest, item, live);
@@ -90,9 +94,10 @@ fn keep_at(path: &[String], merged: &mut Value, live: &Value) {
             }
         }
         (merged @ (Value::Object(_) | Value::Null), Value::Object(_)) => {
-            let keys: Vec<String> = match segment.as_str() {
+            // A key that both have must come once, or each `*` would double the work.
+            let keys: BTreeSet<String> = match segment.as_str() {
                 "*" => json::entries(merged).chain(json::entries(live)).map(|(key, _)| key.clone()).collect(),
-                key => vec![key.to_owned()],
+                key => [key.to_owned()].into(),
             };
             for key in keys {
                 let mut child = merged.get_mut(&key).map(Value::take).unwrap_or_default();
@@ -120,6 +125,14 @@ mod tests {
         assert_eq!(Pointer::parse_list("/a~"), Err(PointerError::Malformed(1)));
         assert_eq!(Pointer::parse_list("[/a]"), Err(PointerError::NotAList));
         assert_eq!(Pointer::parse_list(&"/a".repeat(101)), Err(PointerError::TooMany));
+    }
+
+    #[test]
+    fn a_star_at_each_of_many_levels_is_not_exponential() {
+        let nested = |leaf: i32| (0..90).fold(json!(leaf), |inner, _| json!({"a": inner}));
+        let mut merged = nested(1);
+        Pointer::parse(&"/*".repeat(90)).unwrap().keep(&mut merged, &nested(2));
+        assert_eq!(merged, nested(2));
     }
 
     #[test]

@@ -114,3 +114,9 @@ impl Controller for Flags {
         .boxed()
     }
 }
+
+/// For `fuzz/`.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub const HARNESSES: &[&[fleetwright_runtime::fuzzing::Harness]] =
+    &[delivery::fuzzing::HARNESSES, registration::fuzzing::HARNESSES];

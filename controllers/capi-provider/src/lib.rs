@@ -51,3 +51,9 @@ fn build(flags: &ArgMatches) -> Built {
     let flags = read_flags::<Flags>(flags)?;
     Ok(Box::new(Setup { releases: Arc::new(Releases::new(&flags).map_err(StartError::Flag)?), flags }))
 }
+
+/// For `fuzz/`.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub const HARNESSES: &[&[fleetwright_runtime::fuzzing::Harness]] =
+    &[release::fuzzing::HARNESSES, render::fuzzing::HARNESSES];

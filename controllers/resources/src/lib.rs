@@ -40,3 +40,9 @@ fn structured<T: serde::de::DeserializeOwned + Default>(text: &str) -> Result<T,
         _ => Err("expected one JSON or YAML document".to_owned()),
     }
 }
+
+/// For `fuzz/`.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub const HARNESSES: &[&[fleetwright_runtime::fuzzing::Harness]] =
+    &[network_policy::fuzzing::HARNESSES, token_requestor::fuzzing::HARNESSES];

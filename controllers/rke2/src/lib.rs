@@ -21,3 +21,8 @@ mod workload;
 
 pub use bootstrap::RKE2_BOOTSTRAP;
 pub use control_plane::RKE2_CONTROL_PLANE;
+
+/// For `fuzz/`.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub const HARNESSES: &[&[fleetwright_runtime::fuzzing::Harness]] = &[userdata::fuzzing::HARNESSES];

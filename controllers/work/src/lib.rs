@@ -63,3 +63,8 @@ impl Controller for Configured {
         .boxed()
     }
 }
+
+/// For `fuzz/`.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub const HARNESSES: &[&[fleetwright_runtime::fuzzing::Harness]] = &[works::fuzzing::HARNESSES];

@@ -91,7 +91,7 @@ async fn refusal(response: Response<Body>) -> ApiError {
 }
 
 impl<S: AsyncRead + AsyncWrite + Unpin> Forwarded<S> {
-    async fn over(stream: S) -> Self {
+    pub(crate) async fn over(stream: S) -> Self {
         let config = WebSocketConfig::default()
             .read_buffer_size(READ_BUFFER)
             .write_buffer_size(0)

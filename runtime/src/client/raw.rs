@@ -95,7 +95,7 @@ impl RawObject {
 
     /// Decodes all of it, or the part that `T` names.
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ApiError> {
-        Ok(serde_json::from_str(&self.json)?)
+        Ok(fleetwright_json::from_str(&self.json)?)
     }
 }
 
@@ -147,5 +147,21 @@ impl<const METADATA_ONLY: bool> kube::Resource for Fetched<METADATA_ONLY> {
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.0.meta
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleetwright_json::RESERVED_KEY;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn an_object_with_the_reserved_key_is_listed_but_not_decoded() {
+        let object = json!({"metadata": {"name": "a"}, "spec": {RESERVED_KEY: "1"}});
+        let raw = RawObject::new(format!("{object:#}")).unwrap();
+        assert_eq!(raw.key().name(), "a");
+        assert!(matches!(raw.parse::<Value>(), Err(ApiError::Undecodable(6, 5))));
     }
 }

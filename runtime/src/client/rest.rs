@@ -234,7 +234,7 @@ impl Rest {
             Request::get(path).body(Vec::new()).map_err(|error| ApiError::Invalid(error.to_string()))?;
         match self.text(request).await {
             Err(error) if error.is_not_found() => Ok(None),
-            text => Ok(Some(serde_json::from_str(&text?)?)),
+            text => Ok(Some(fleetwright_json::from_str(&text?)?)),
         }
     }
 

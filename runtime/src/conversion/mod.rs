@@ -7,6 +7,8 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
     CustomResourceDefinition, WebhookClientConfig,
 };
 pub(crate) use pointer::CrdPointer;
+#[cfg(feature = "fuzzing")]
+pub(crate) use review::answer_with_no_kinds;
 pub(crate) use review::routes;
 
 use crate::{controller::Definition, webhook::pointing::url_under};

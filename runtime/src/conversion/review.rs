@@ -106,6 +106,11 @@ fn answer(converters: &[Converter], body: &[u8]) -> Result<Vec<u8>, Refusal> {
     serde_json::to_vec(&Reviewed { api_version, kind, response }).map_err(internal)
 }
 
+#[cfg(feature = "fuzzing")]
+pub(crate) fn answer_with_no_kinds(body: &[u8]) -> Option<Vec<u8>> {
+    answer(&[], body).ok()
+}
+
 fn convert(converters: &[Converter], object: &RawValue, desired: &str) -> Result<Box<RawValue>, String> {
     let object: Value = serde_json::from_str(object.get()).map_err(|error| error.to_string())?;
     let text = |field| object.get(field).and_then(Value::as_str).unwrap_or_default();

@@ -11,6 +11,8 @@
 mod address;
 mod call;
 mod edit;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod journal;
 mod overlay;
 mod passes;

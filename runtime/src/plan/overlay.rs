@@ -196,7 +196,7 @@ impl Overlay {
         let is_about_secrets = is_about_secrets(&request);
         let answer = rest.send(request).await?;
         if is_about_secrets {
-            self.journal.note_secrets(&serde_json::from_str(&answer)?);
+            self.journal.note_secrets(&fleetwright_json::from_str(&answer)?);
         }
         Ok(answer)
     }
@@ -261,9 +261,8 @@ impl Overlay {
             crds.values().filter(|crd| serves(crd, &address.api_version)).map(discovered).collect();
         match answer {
             answer if kinds.is_empty() => return answer,
-            Ok(text) => {
-                kinds.extend_from_slice(edit::items(&serde_json::from_str::<Value>(&text)?["resources"]))
-            }
+            Ok(text) => kinds
+                .extend_from_slice(edit::items(&fleetwright_json::from_str::<Value>(&text)?["resources"])),
             Err(error) if error.is_not_found() => {}
             Err(error) => return Err(error),
         }

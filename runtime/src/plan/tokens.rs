@@ -42,7 +42,7 @@ impl Overlay {
             None => match self.try_asking(rest, get(&address.object)?).await {
                 // The right to ask for a token is enough for a manager.
                 Err(error) if error.code() == Some(403) => Value::Null,
-                answer => serde_json::from_str(&answer?)?,
+                answer => fleetwright_json::from_str(&answer?)?,
             },
         };
         let seconds = call.body["spec"]["expirationSeconds"].as_u64().unwrap_or(DEFAULT_LIFETIME_SECONDS);

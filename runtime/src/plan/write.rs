@@ -84,7 +84,7 @@ impl Overlay {
     /// Null if there is none. A role that lets a controller write may let it only list.
     async fn stored(&self, rest: &Rest, address: &Address) -> Result<Value, ApiError> {
         match self.try_asking(rest, get(&address.object)?).await {
-            Ok(text) => return Ok(serde_json::from_str(&text)?),
+            Ok(text) => return Ok(fleetwright_json::from_str(&text)?),
             Err(error) if error.is_not_found() => return Ok(Value::Null),
             Err(_) => {}
         }
@@ -94,7 +94,7 @@ impl Overlay {
             address.collection,
             utf8_percent_encode(&selector, NON_ALPHANUMERIC)
         );
-        let list: Value = serde_json::from_str(&self.ask(rest, get(&path)?).await?)?;
+        let list: Value = fleetwright_json::from_str(&self.ask(rest, get(&path)?).await?)?;
         let mut object = in_version(&list["items"][0], &address.api_version);
         edit::set(
             &mut object,
@@ -130,7 +130,7 @@ impl Overlay {
         let body = if verb == Verb::Delete { Vec::new() } else { serde_json::to_vec(body)? };
         let request = Request::builder().method(method).uri(format!("{path}?{query}"));
         let request = request.header(CONTENT_TYPE, content_type).body(body).map_err(invalid)?;
-        Ok(serde_json::from_str(&self.ask(rest, request).await?)?)
+        Ok(fleetwright_json::from_str(&self.ask(rest, request).await?)?)
     }
 
     async fn create(&self, rest: &Rest, call: &Call, entry: &Entry) -> Outcome {

@@ -28,6 +28,7 @@ pub(super) fn parse(stored: &[u8]) -> Result<Kubeconfig, String> {
     if text.trim().is_empty() {
         return Err("it is missing or empty; put a kubeconfig there".to_owned());
     }
+    fleetwright_json::check_yaml(text).map_err(|error| explain(KubeconfigError::Parse(error)))?;
     inline(Kubeconfig::from_yaml(text).map_err(explain)?)
 }
 
@@ -158,6 +159,7 @@ users:
             ("token: s3cret", "token: [s3cret", "malformed"),
             ("token: s3cret", "token: \"s3cret\\nmore\"", "line break"),
             ("token: s3cret", "token: ''", "no token"),
+            ("token: s3cret", "token: s3cret, a: {$serde_json::private::RawValue: '1'}", "malformed"),
             ("current-context: a", "current-context: b", "current-context"),
             ("user: u}", "user: v}", "no user \"v\""),
             (PLAIN, " \n", "empty"),

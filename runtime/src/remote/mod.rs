@@ -8,6 +8,8 @@
 //! end when the last [`Remote`] is dropped.
 
 mod credentials;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod probe;
 mod visit;
 

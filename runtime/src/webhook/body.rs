@@ -63,7 +63,7 @@ impl Reviews {
     }
 
     pub(crate) fn parse<'a, T: Deserialize<'a>>(&self, body: &'a [u8]) -> Result<Review<T>, Refusal> {
-        let review: Review<T> = serde_json::from_slice(body).map_err(|error| self.malformed(error))?;
+        let review: Review<T> = fleetwright_json::from_slice(body).map_err(|error| self.malformed(error))?;
         let Review { api_version, kind, .. } = &review;
         match split_api_version(api_version) {
             (group, "v1" | "v1beta1") if group == self.group && kind == self.kind => Ok(review),

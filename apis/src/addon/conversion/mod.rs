@@ -57,6 +57,7 @@ fn upgrade(object: &mut Object, rules: fn(&mut Object, &mut Object)) {
 }
 
 fn downgrade(object: &mut Object, rules: fn(&mut Object, &mut Object)) {
-    let carried = take_annotation(object, CARRIED_FIELDS).and_then(|text| serde_json::from_str(&text).ok());
+    let carried =
+        take_annotation(object, CARRIED_FIELDS).and_then(|text| fleetwright_json::from_str(&text).ok());
     rules(object, &mut carried.unwrap_or_default());
 }

@@ -22,7 +22,7 @@ pub(super) fn take(metadata: &mut Value, key: &str) -> Option<Map<String, Value>
     if all.is_empty() {
         fields::take(metadata, "annotations");
     }
-    serde_json::from_str(text.as_str()?).ok()
+    fleetwright_json::from_str(text.as_str()?).ok()
 }
 
 /// False if there is no room for it.

@@ -1,6 +1,6 @@
 //! Applies to a v1beta2 object the edits that were made to an older view of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
@@ -42,9 +42,15 @@ fn merge(base: &Value, shown: &Value, edited: &Value) -> Value {
 /// A file is known by its path, or failing that by its place, so it can be moved or renamed.
 fn merge_files(base: &Value, shown: &Value, edited: &Value) -> Value {
     let mut unclaimed: Vec<_> = items(shown).map(Some).collect();
+    let kept: HashSet<_> = items(edited).map(|file| &file["path"]).collect();
+    // For each path its places, the first one last.
+    let mut places = HashMap::<_, Vec<_>>::new();
+    for place in (0..unclaimed.len()).rev() {
+        places.entry(&shown[place]["path"]).or_default().push(place);
+    }
     let files = items(edited).enumerate().map(|(place, file)| {
-        let is_gone = |old: &Value| !items(edited).any(|file| file["path"] == old["path"]);
-        let by_path = unclaimed.iter().position(|old| old.is_some_and(|old| old["path"] == file["path"]));
+        let is_gone = |old: &Value| !kept.contains(&old["path"]);
+        let by_path = places.get_mut(&file["path"]).and_then(Vec::pop);
         let by_place = || unclaimed.get(place)?.is_some_and(is_gone).then_some(place);
         match by_path.or_else(by_place) {
             Some(index) => {

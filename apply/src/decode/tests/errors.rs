@@ -21,6 +21,8 @@ fn an_error_gives_the_line_and_the_cause() {
         ("HEAD\nv: a\0\n", 5, "control character"),
         ("HEADv: {{ .Values.a }}\n", 4, "render the template"),
         ("HEAD~: 1\n", 4, "a key is null"),
+        ("HEADv: {$serde_json::private::RawValue: '1'}\n", 4, "is reserved"),
+        ("{JSON,\n\"v\": {\"$serde_json::private::RawValue\": \"1\"}}", 2, "is reserved"),
         ("HEAD<<: 1\n", 4, "merge key"),
         ("HEADv: .inf\n", 4, "no infinity"),
         ("HEADv: !!int a\n", 4, "explicit tag"),

@@ -39,9 +39,8 @@ fn json_numbers_take_the_form_that_the_server_returns() {
 }
 
 #[test]
-fn no_json_key_has_a_special_meaning() {
-    let object = only(r#"{JSON,"v":{"$serde_json::private::RawValue":"1"},"<<":{"a":1}}"#).unwrap();
-    assert_eq!(object["v"]["$serde_json::private::RawValue"], "1");
+fn json_has_no_merge_key() {
+    let object = only(r#"{JSON,"<<":{"a":1}}"#).unwrap();
     assert_eq!(object["<<"], json!({"a": 1}));
 }
 

@@ -40,6 +40,8 @@ use fleetwright_runtime::{
 };
 use parking_lot::Mutex;
 
+#[cfg(feature = "fuzzing")]
+pub(crate) use self::render::fuzzing;
 use self::{memory::Memory, step::Step, work::Work};
 use crate::{
     subject::{Installation, Wake},

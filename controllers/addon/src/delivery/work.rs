@@ -103,7 +103,7 @@ impl Work {
         let addon = Key::new(cluster, metadata.labels[ADDON_LABEL].as_str()?);
         let role = Role::of(&addon, key.name());
         let hashes: BTreeMap<String, String> =
-            serde_json::from_str(text(&metadata.annotations[HASHES])).unwrap_or_default();
+            fleetwright_apply::json::from_str(text(&metadata.annotations[HASHES])).unwrap_or_default();
         let owner = items(&metadata.owner_references).iter().find(|owner| is_addon(owner));
         let report = |kind: &str| {
             let condition =

@@ -12,6 +12,8 @@ mod status;
 mod template;
 
 pub(crate) use certificates::Certificates;
+#[cfg(feature = "fuzzing")]
+pub(crate) use certificates::fuzzing;
 use fleetwright_runtime::{Key, client::ApiError, cluster::Cluster, watch::Progress};
 pub(crate) use limits::{LimitFlags, Limits};
 use serde_json::Value;

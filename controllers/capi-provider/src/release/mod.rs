@@ -2,6 +2,8 @@
 
 mod cache;
 mod files;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod github;
 mod headers;
 mod metadata;

@@ -36,7 +36,12 @@ impl Url {
         };
         let authority = uri.authority()?.as_str();
         let (login, address) = authority.rsplit_once('@').map_or((None, authority), |it| (Some(it.0), it.1));
-        let host = uri.host().filter(|host| !host.is_empty())?;
+        let host = uri.host()?;
+        // `Uri` pairs up brackets across the login too.
+        let bare = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host);
+        if bare.is_empty() || bare.contains(['[', ']']) {
+            return None;
+        }
         let port = match address.strip_prefix(host)? {
             "" => default_port(is_secure),
             port => port.strip_prefix(':')?.parse().ok()?,
@@ -147,6 +152,13 @@ mod tests {
     fn only_http_urls_with_a_host_are_read() {
         for text in ["", "/a/b", "a.test/b", "file:///etc/x", "ftp://a.test/", "https://me:pass/word@a.test/"]
         {
+            assert!(Url::parse(text).is_none(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bracket_in_the_login_does_not_excuse_one_in_the_host() {
+        for text in ["http://[::@0]/", "http://[@a.test]/", "http://a[b]/", "http://[]/"] {
             assert!(Url::parse(text).is_none(), "{text}");
         }
     }

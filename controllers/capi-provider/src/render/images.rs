@@ -31,7 +31,7 @@ pub(super) fn redirect(
 }
 
 /// `<host>[/<path>]/<name>[:<tag>][@<digest>]`
-struct Reference<'a> {
+pub(super) struct Reference<'a> {
     host: &'a str,
     /// With its leading slash, or empty.
     path: &'a str,
@@ -43,7 +43,7 @@ struct Reference<'a> {
 impl<'a> Reference<'a> {
     /// `None` for a short form such as `nginx` or `rancher/shell`. The operator leaves those as they are, so
     /// changing them would restart pods in a takeover.
-    fn parse(image: &'a str) -> Option<Self> {
+    pub(super) fn parse(image: &'a str) -> Option<Self> {
         let split = |text: &'a str, at| text.split_once(at).map_or((text, None), |(a, b)| (a, Some(b)));
         let (image, digest) = split(image, '@');
         let (repository, last) = image.rsplit_once('/')?;
@@ -54,7 +54,7 @@ impl<'a> Reference<'a> {
         (!is_short).then_some(Self { host, path, name, tag, digest })
     }
 
-    fn redirected(&self, images: &Images, label: &str) -> Result<String, String> {
+    pub(super) fn redirected(&self, images: &Images, label: &str) -> Result<String, String> {
         let own = format!("{label}/{}", self.name);
         // The most specific first. Of two with one name, the later replaces the earlier.
         let entries =

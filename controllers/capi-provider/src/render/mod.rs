@@ -9,6 +9,8 @@
 
 mod certificates;
 mod customise;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod glob;
 mod images;
 mod object;

@@ -181,6 +181,9 @@ fn add_implied_parents(object: &mut Object) {
 }
 
 fn operate(object: &mut Value, operation: &PatchOperation, budget: &mut Budget) -> Result<(), String> {
+    if operation.path().tokens().any(|token| token.encoded() == json::RESERVED_KEY) {
+        return Err(json::REFUSAL.to_owned());
+    }
     let written = match operation {
         PatchOperation::Add(add) => Some(&add.value),
         PatchOperation::Replace(replace) => Some(&replace.value),

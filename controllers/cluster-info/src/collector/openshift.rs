@@ -1,6 +1,6 @@
 //! What OpenShift's own objects say about a cluster.
 
-use fleetwright_apply::json::{entries, items, text};
+use fleetwright_apply::json::{self, entries, items, text};
 use fleetwright_runtime::verdict;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
@@ -72,7 +72,7 @@ pub(super) fn console_url(settings: &str) -> Result<String, String> {
     if settings.trim().is_empty() {
         return Ok(String::new());
     }
-    let settings: Value = serde_saphyr::from_str(settings)
+    let settings = json::from_yaml(settings)
         .map_err(|_| "ConfigMap openshift-console/console-config does not hold YAML")?;
     Ok(text(&settings["clusterInfo"]["consoleBaseAddress"]).to_owned())
 }

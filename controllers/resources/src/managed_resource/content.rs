@@ -18,7 +18,7 @@ use super::manifest::{Additions, Item};
 
 /// More would not fit in the bundle's status. It also bounds the checksum, which reads a key once per object.
 const MOST_OBJECTS: usize = 10_000;
-/// Of all keys together, after decompression.
+/// Of all keys together, after decompression and with aliases expanded.
 const MOST_TEXT_BYTES: usize = 128 << 20;
 /// Less than this is decoded faster than it could be handed to another thread.
 const SMALL_BYTES: usize = 64 << 10;
@@ -150,6 +150,10 @@ impl Content {
 }
 
 fn decode_all(stored: Vec<Stored>, additions: &Additions) -> Content {
+    decode_up_to(MOST_TEXT_BYTES, stored, additions)
+}
+
+fn decode_up_to(most_bytes: usize, stored: Vec<Stored>, additions: &Additions) -> Content {
     let (mut content, mut bytes) = (Content::default(), 0);
     for source in stored {
         let Content { items, errors, snapshot } = &mut content;
@@ -161,10 +165,11 @@ fn decode_all(stored: Vec<Stored>, additions: &Additions) -> Content {
             Ok(Cow::from(&source.value))
         };
         // A refused value has cost up to the limit too.
-        bytes += text.as_ref().map_or(decode::MAX_TEXT_BYTES / 8, |text| text.len());
+        let read = text.as_ref().map_or(decode::MAX_TEXT_BYTES / 8, |text| text.len());
+        bytes += read;
         let before = items.len();
         match text {
-            _ if bytes > MOST_TEXT_BYTES && text.is_ok() => return Content::too_large(),
+            _ if bytes > most_bytes && text.is_ok() => return Content::too_large(),
             Ok(text) => decode::objects(&text, |object| match object {
                 Ok(object) if items.len() <= MOST_OBJECTS => items.push(Item::new(object, additions)),
                 Ok(_) => {}
@@ -172,13 +177,17 @@ fn decode_all(stored: Vec<Stored>, additions: &Additions) -> Content {
             }),
             Err(error) => fail(error),
         }
-        if items.len() > MOST_OBJECTS {
+        // The decoder limits aliases for each key only, and a Secret has room for thousands of keys.
+        let added =
+            items[before..].iter().map(|item| item.manifest.size()).sum::<usize>().saturating_sub(read);
+        bytes += added;
+        if items.len() > MOST_OBJECTS || (added > 0 && bytes > most_bytes) {
             return Content::too_large();
         }
         snapshot
             .values
             .push((source.value, items[before..].iter().filter(|item| !item.is_released()).count()));
-        if bytes > MOST_TEXT_BYTES {
+        if bytes > most_bytes {
             break;
         }
     }
@@ -207,6 +216,16 @@ mod tests {
         let released = A.replace("\"a\"", r#""c","annotations":{"resources.gardener.cloud/mode":"Ignore"}"#);
         let expected = "773b1c710c7183db53dd22f99912b1eac84b5de3e2bd05eeba67bf74e4367c65";
         assert_eq!(decode(&["# nothing", &two, &released]).snapshot.checksum().await, expected);
+    }
+
+    #[test]
+    fn the_aliases_of_all_keys_count_towards_the_size() {
+        let (long, aliases) = ("x".repeat(1000), "*a,".repeat(40));
+        let text = format!("{{apiVersion: v1, kind: A, metadata: {{name: a}}, v: [&a {long}, {aliases}]}}");
+        let key = |n| Stored { secret: Key::new("n", "s"), key: format!("k{n}"), value: text.clone().into() };
+        let objects =
+            |keys| decode_up_to(100_000, (0..keys).map(key).collect(), &Additions::default()).items.len();
+        assert_eq!([objects(2), objects(3)], [2, 0]);
     }
 
     #[test]

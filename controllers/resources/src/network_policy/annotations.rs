@@ -60,8 +60,7 @@ impl Annotations {
     }
 
     fn add(&mut self, name: &str, text: &str) -> Result<(), String> {
-        let parsed =
-            || serde_json::from_str::<Value>(text).map_err(|error| format!("it is not JSON: {error}"));
+        let parsed = || json::from_str::<Value>(text).map_err(|error| format!("it is not JSON: {error}"));
         match name {
             NAMESPACE_SELECTORS => self.client_namespaces = Selectors::read(&parsed()?)?,
             FROM_WORLD => self.from_world = Some(ports(&parsed()?)?),

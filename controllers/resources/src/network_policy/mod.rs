@@ -13,6 +13,8 @@
 mod annotations;
 mod caches;
 mod confirm;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod observed;
 mod plan;
 mod reconcile;

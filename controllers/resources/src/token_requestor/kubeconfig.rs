@@ -15,7 +15,7 @@ pub(super) struct Kubeconfig {
 
 impl Kubeconfig {
     pub(super) fn read(stored: &[u8]) -> Result<Self, String> {
-        if let Ok(tree) = serde_json::from_slice(stored) {
+        if let Ok(tree) = json::from_slice(stored) {
             return Ok(Self { tree, is_json: true });
         }
         let text = str::from_utf8(stored).map_err(|_| "it is not UTF-8 text")?;

@@ -6,6 +6,8 @@
 //! ```
 
 mod destination;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod kubeconfig;
 mod order;
 mod pass;

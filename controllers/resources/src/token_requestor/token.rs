@@ -34,7 +34,7 @@ pub(super) fn belongs_to(token: &str, account_uid: &str) -> bool {
 
 /// `None` for a placeholder.
 pub(super) fn claims(token: &str) -> Option<Value> {
-    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
+    json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
 }
 
 /// Until `noted`, the time of renewal, or `None` if it is due. That is a separate write, and so may be of an

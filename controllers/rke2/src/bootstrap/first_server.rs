@@ -4,7 +4,7 @@
 //! drops the status that tells of that. So its holder also makes sure, from the API server and not
 //! from a cache, that no other server has data.
 
-use fleetwright_apply::json::text;
+use fleetwright_apply::json::{self, text};
 use fleetwright_runtime::{
     Key,
     client::{ApiError, Query, Resource},
@@ -69,7 +69,7 @@ impl Pass<'_> {
         let key = self.meta.beside(&Lock::name(&node.cluster.meta.name));
         self.inputs.doubt(&Resource::config_maps(), &key);
         let Some(lock) = self.read(&Resource::config_maps(), &key).await? else { return Ok(Claim::Free) };
-        let information: Value = serde_json::from_str(text(&lock["data"][LOCK_KEY])).unwrap_or_default();
+        let information: Value = json::from_str(text(&lock["data"][LOCK_KEY])).unwrap_or_default();
         let holder = self.meta.beside(text(&information["machineName"]));
         if holder.name().is_empty() {
             let why =

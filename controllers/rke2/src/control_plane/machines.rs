@@ -103,7 +103,7 @@ impl Roster {
     /// Whether its servers were made for an external datastore, if the oldest says.
     pub(super) fn has_external_datastore(&self) -> Option<bool> {
         let recorded = self.machines().next()?.meta.annotations.get(names::SERVER_CONFIG)?;
-        Some(names_datastore(&serde_json::from_str(recorded).ok()?))
+        Some(names_datastore(&json::from_str(recorded).ok()?))
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Machine> {

@@ -48,7 +48,7 @@ pub(super) fn differences(
         differing.push("version");
     }
     let wanted = essence(&control_plane.spec["serverConfig"]);
-    let is_same = |recorded: &String| serde_json::from_str(recorded).is_ok_and(|it| essence(&it) == wanted);
+    let is_same = |recorded: &String| json::from_str(recorded).is_ok_and(|it| essence(&it) == wanted);
     if !machine.meta.annotations.get(names::SERVER_CONFIG).is_none_or(is_same) {
         differing.push("serverConfig");
     }

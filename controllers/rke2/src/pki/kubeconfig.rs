@@ -1,7 +1,7 @@
 //! Writes the administrator's kubeconfig, and judges a stored one. No I/O and no clock.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fleetwright_apply::json::{items, text};
+use fleetwright_apply::json::{self, items, text};
 use fleetwright_runtime::pem::{bundle, pem};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -25,7 +25,7 @@ pub(super) struct Facts {
 impl Facts {
     /// `None` if it is not a kubeconfig at all.
     pub(super) fn of(kubeconfig: &[u8]) -> Option<Self> {
-        let config: Value = serde_saphyr::from_slice(kubeconfig).ok()?;
+        let config = json::from_yaml(str::from_utf8(kubeconfig).ok()?).ok()?;
         let named = |list: &str, name: &Value| items(&config[list]).iter().find(|it| it["name"] == *name);
         let context = named("contexts", &config["current-context"]).or(items(&config["contexts"]).first());
         let context = &context?["context"];

@@ -173,7 +173,7 @@ fn a_damaged_kubeconfig_is_never_taken_for_good() {
 fn names_stay_text_in_a_kubeconfig() {
     let ca = ca(&ec_key());
     for name in ["true", "1e3", "a\": b\n#"] {
-        let config: Value = serde_saphyr::from_str(&issued(name, &ca.0, &ca)).unwrap();
+        let config: Value = fleetwright_apply::json::from_yaml(&issued(name, &ca.0, &ca)).unwrap();
         assert_eq!(config["clusters"][0]["name"], name);
         assert_eq!(config["current-context"], format!("{name}-admin@{name}"));
     }

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use fleetwright_apply::json::{entries, text};
+use fleetwright_apply::json::{entries, items, text};
 use serde_json::{Map, Value, json};
 
 use super::jinja::{self, Piece};
@@ -10,11 +10,14 @@ use super::{File, Node, USER_CONFIG, commands, document, writer};
 
 const HEADER: &str = "## template: jinja\n#cloud-config\n";
 const OUR_KEYS: [&str; 3] = ["write_files", "ntp", "runcmd"];
+const MAX_EXPANDED_BYTES: usize = 64 << 20;
+const NODE_BYTES: usize = 64;
 
 pub(super) fn render(node: &Node) -> Result<String, String> {
     let additional = &node.agent()["additionalUserData"];
+    let budget = &mut Budget(MAX_EXPANDED_BYTES);
     let mut config =
-        match parse(text(&additional["config"])).map_err(|why| format!("{USER_CONFIG}: {why}"))? {
+        match parse(text(&additional["config"]), budget).map_err(|why| format!("{USER_CONFIG}: {why}"))? {
             Value::Null => Map::new(),
             Value::Object(config) => config,
             _ => return Err(format!("{USER_CONFIG} must be a cloud-config mapping, such as `users: [...]`")),
@@ -24,7 +27,7 @@ pub(super) fn render(node: &Node) -> Result<String, String> {
     for (key, value) in entries(&additional["data"]) {
         if !OUR_KEYS.contains(&key.as_str()) && !config.contains_key(key) {
             let explain = |why| format!("spec.agentConfig.additionalUserData.data[{key:?}]: {why}");
-            data.insert(key.clone(), parse(text(value)).map_err(explain)?);
+            data.insert(key.clone(), parse(text(value), budget).map_err(explain)?);
         }
     }
     let files = node.files.iter().map(file).collect::<Result<Vec<_>, _>>()?;
@@ -70,9 +73,32 @@ fn file(file: &File) -> Result<Value, String> {
     Ok(entry)
 }
 
+/// What is left for all of the user's YAML. Aliases, tags and indentation each multiply a short text.
+struct Budget(usize);
+
+impl Budget {
+    fn spend(&mut self, bytes: usize) -> Result<(), String> {
+        self.0 = self.0.checked_sub(bytes).ok_or_else(|| {
+            format!(
+                "additionalUserData expands to more than {} MiB; use fewer aliases",
+                MAX_EXPANDED_BYTES >> 20
+            )
+        })?;
+        Ok(())
+    }
+
+    fn spend_on(&mut self, value: &Value, depth: usize) -> Result<(), String> {
+        let lines = 1 + text(value).matches('\n').count();
+        let keys: usize = entries(value).map(|(key, _)| key.len()).sum();
+        self.spend(NODE_BYTES + keys + text(value).len() + lines * 2 * depth)?;
+        let mut children = items(value).iter().chain(entries(value).map(|(_, child)| child));
+        children.try_for_each(|child| self.spend_on(child, depth + 1))
+    }
+}
+
 /// Also reads `hostname: {{ v1.local_hostname }}`, which is YAML only after Jinja.
-fn parse(text: &str) -> Result<Value, String> {
-    document(text, like_cloud_init).or_else(|why| {
+fn parse(text: &str, budget: &mut Budget) -> Result<Value, String> {
+    let value = document(text, like_cloud_init).or_else(|why| {
         let mut tags = Vec::new();
         let mut masked = String::new();
         for piece in jinja::pieces(text) {
@@ -87,28 +113,28 @@ fn parse(text: &str) -> Result<Value, String> {
         if tags.is_empty() || text.contains(MASK) {
             return Err(why);
         }
-        document(&masked, like_cloud_init).map(|value| unmask(value, &tags))
-    })
+        document(&masked, like_cloud_init).and_then(|value| unmask(value, &tags, budget))
+    })?;
+    budget.spend_on(&value, 1).map(|()| value)
 }
 
 /// On both sides of a tag's number. Unicode sets it aside for a program's internal use.
 const MASK: char = '\u{fdef}';
 
-fn unmask(value: Value, tags: &[&str]) -> Value {
-    let restore = |text: &str| -> String {
+fn unmask(value: Value, tags: &[&str], budget: &mut Budget) -> Result<Value, String> {
+    let restore = |text: &str, budget: &mut Budget| -> Result<String, String> {
         let tag = |number: &str| tags.get(number.parse::<usize>().ok()?).copied();
-        text.split(MASK)
-            .enumerate()
-            .map(|(n, part)| tag(part).filter(|_| n % 2 == 1).unwrap_or(part))
-            .collect()
+        let parts =
+            text.split(MASK).enumerate().map(|(n, part)| tag(part).filter(|_| n % 2 == 1).unwrap_or(part));
+        parts.map(|part| budget.spend(part.len()).map(|()| part)).collect()
     };
     match value {
-        Value::String(text) => restore(&text).into(),
-        Value::Array(list) => list.into_iter().map(|item| unmask(item, tags)).collect(),
-        Value::Object(map) => {
-            map.into_iter().map(|(key, value)| (restore(&key), unmask(value, tags))).collect()
-        }
-        other => other,
+        Value::String(text) => restore(&text, budget).map(Value::from),
+        Value::Array(list) => list.into_iter().map(|item| unmask(item, tags, budget)).collect(),
+        Value::Object(map) => (map.into_iter())
+            .map(|(key, value)| Ok((restore(&key, budget)?, unmask(value, tags, budget)?)))
+            .collect(),
+        other => Ok(other),
     }
 }
 

@@ -55,7 +55,7 @@ pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
     // The tag that opened a raw block, which counts once the block is closed.
     let mut raw = None;
     for (start, _) in text.match_indices('{') {
-        if start < done
+        if start < raw.map_or(done, |(_, end)| end)
             || !opens(&text[start..])
             || text[..start].ends_with('$') && text[start..].starts_with("{#")
         {
@@ -79,7 +79,7 @@ pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
         };
         raw = None;
         for (start, end) in tags.into_iter().flatten() {
-            pieces.extend([Piece::Text(text.get(done..start).unwrap_or("")), Piece::Tag(&text[start..end])]);
+            pieces.extend([Piece::Text(&text[done..start]), Piece::Tag(&text[start..end])]);
             done = end;
         }
     }

@@ -10,6 +10,8 @@ mod cis;
 mod cloud_init;
 mod commands;
 mod file;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod ignition;
 mod jinja;
 mod writer;

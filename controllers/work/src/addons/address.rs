@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fleetwright_apply::json::text;
+use fleetwright_apply::json::{self, text};
 use fleetwright_runtime::{
     Key,
     client::{Query, RawObject, Resource},
@@ -82,7 +82,7 @@ impl HubAddress {
 }
 
 fn published(kubeconfig: &str) -> Option<Address> {
-    let kubeconfig: Value = serde_saphyr::from_str(kubeconfig).ok()?;
+    let kubeconfig = json::from_yaml(kubeconfig).ok()?;
     let cluster = &kubeconfig["clusters"][0]["cluster"];
     let (url, authority) = (text(&cluster["server"]), text(&cluster["certificate-authority-data"]));
     https_url(url).ok().map(|_| Address { url: url.to_owned(), authority: authority.to_owned() })

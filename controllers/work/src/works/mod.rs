@@ -11,6 +11,8 @@ mod applying;
 mod delivery;
 mod fate;
 mod feedback;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod ignored;
 mod memory;
 mod observing;

@@ -4,7 +4,7 @@
 
 use std::cmp::Ordering;
 
-use fleetwright_apply::json::{entries, items};
+use fleetwright_apply::json::{self, entries, items};
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -243,7 +243,7 @@ impl Parser<'_> {
 
     fn literal(&mut self) -> Option<Value> {
         let Some(quote) = ["\"", "'"].into_iter().find(|quote| self.eat(quote)) else {
-            let value: Value = self.until(|c| "])".contains(c)).parse().ok()?;
+            let value: Value = json::from_str(&self.until(|c| "])".contains(c))).ok()?;
             return (value.is_number() || value.is_boolean()).then_some(value);
         };
         let text = self.until(|c| quote.contains(c));

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use fleetwright_apply::{ObjectRef, json::entries};
+use fleetwright_apply::{
+    ObjectRef,
+    json::{self, entries},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -64,7 +67,7 @@ pub(super) fn read(text: &str) -> Result<Vec<Entry>, String> {
     if text.is_empty() {
         return Ok(Vec::new());
     }
-    let record: Value = serde_json::from_str(text).unwrap_or_default();
+    let record: Value = json::from_str(text).unwrap_or_default();
     let fix = "or remove the annotation, which leaves the objects that only it lists on the cluster";
     match (record["version"].as_u64(), Vec::deserialize(&record["objects"])) {
         (Some(VERSION), Ok(entries)) => Ok(entries),

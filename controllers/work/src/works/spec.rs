@@ -156,7 +156,7 @@ fn names_but_for_plural(
 }
 
 /// In `pattern`, `*` stands for any text.
-fn fits(pattern: &str, name: &str) -> bool {
+pub(super) fn fits(pattern: &str, name: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
     let between = name.strip_prefix(head).and_then(|name| name.strip_suffix(tail));

@@ -121,3 +121,11 @@ async fn a_handler_that_panics_hangs_or_oversteps_fails_only_its_request() {
         true
     );
 }
+
+#[tokio::test]
+async fn an_object_with_the_reserved_key_is_refused_unread() {
+    let webhook = webhook(Phase::Mutating, |_| Answer::allow());
+    let object = json!({ "metadata": { "annotations": { fleetwright_json::RESERVED_KEY: "{}" } } });
+    let (code, why) = post(&webhook, review("v1", object)).await.unwrap_err();
+    assert!(code == StatusCode::BAD_REQUEST && why.contains("is reserved"), "{code} {why}");
+}

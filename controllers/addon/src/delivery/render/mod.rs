@@ -1,6 +1,8 @@
 //! Turns a template and a config into the manifests for one cluster.
 
 mod agents;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod images;
 mod options;
 mod resources;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use fleetwright_apply::json::{items, text};
+use fleetwright_apply::json::{self, items, text};
 use serde_json::Value;
 
 use super::Budget;
@@ -34,7 +34,10 @@ impl<'a> Variables<'a> {
             Value::Array(list) => list.iter().map(|item| self.fill(item, budget)).collect(),
             Value::Object(map) => map
                 .iter()
-                .map(|(key, value)| Ok((self.fill_text(key, budget)?, self.fill(value, budget)?)))
+                .map(|(key, value)| match self.fill_text(key, budget)? {
+                    key if key == json::RESERVED_KEY => Err(json::REFUSAL.to_owned()),
+                    key => Ok((key, self.fill(value, budget)?)),
+                })
                 .collect(),
             other => Ok(other.clone()),
         }

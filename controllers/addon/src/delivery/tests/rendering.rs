@@ -48,6 +48,11 @@ fn bad_input_is_explained_and_delivers_nothing() {
         (config_map("m", "{{LEVEL}}"), json!({}), "ConfigMap own/m: variable LEVEL has no value"),
         (config_map("m", "{{HUB_KUBECONFIG}}"), json!({}), "variable HUB_KUBECONFIG"),
         (config_map("m", &"{{A}}".repeat(9000)), large, "more than 8 MiB"),
+        (
+            patched(config_map("m", ""), json!({"data": {"$serde_json::private::{{A}}": "1"}})),
+            json!({"customizedVariables": [{"name": "A", "value": "RawValue"}]}),
+            "is reserved",
+        ),
         (deployment("d"), rule("*:(:*"), "not a regular expression"),
         (deployment("d"), rule("*:((a{99}){99}){99}:*"), "too complex"),
         (deployment("d"), rule("*:a:b:c"), "<resource>:<name>:<container>"),

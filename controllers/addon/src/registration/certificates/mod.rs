@@ -2,6 +2,8 @@
 
 mod authority;
 mod decision;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod request;
 #[cfg(test)]
 mod tests;

@@ -48,7 +48,7 @@ impl Request {
         self.names.iter().all(|name| *name == allowed)
     }
 
-    fn read_content(reader: BERReader<'_, '_>) -> ASN1Result<Self> {
+    pub(super) fn read_content(reader: BERReader<'_, '_>) -> ASN1Result<Self> {
         reader.read_sequence(|fields| {
             let _version = fields.next().read_u8()?;
             let (subject_der, public_key_der) = (fields.next().read_der()?, fields.next().read_der()?);

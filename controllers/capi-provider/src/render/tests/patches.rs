@@ -94,6 +94,7 @@ fn a_patch_that_is_malformed_or_breaks_an_object_is_refused() {
         ("Service", "metadata: {name: null}", "metadata.name"),
         ("Service", "metadata: {name: same}", "the same name"),
         ("Service", "metadata: {annotations: {a: 1}}", "quote the values"),
+        ("Service", "[{op: add, path: '/$serde_json::private::RawValue', value: '1'}]", "is reserved"),
         ("Deployment", &copies(|n| n.to_string()), "more than 32 MiB"),
         ("CustomResourceDefinition", &copies(|_| "inner".into()), "nested more than"),
     ] {

@@ -37,7 +37,7 @@ pub(crate) struct Refusal {
 
 impl Remediation {
     pub(crate) fn parse(annotation: &str) -> Option<Self> {
-        let record: Value = serde_json::from_str(annotation).ok()?;
+        let record: Value = fleetwright_apply::json::from_str(annotation).ok()?;
         Some(Self {
             machine: record["machine"].as_str().filter(|name| !name.is_empty())?.to_owned(),
             timestamp: record["timestamp"].as_str()?.parse().ok()?,

@@ -4,12 +4,14 @@ use std::collections::HashSet;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use fleetwright_apply::json::text;
+use fleetwright_apply::json::{self, text};
 use serde_json::Value;
 
 use super::Report;
 use super::{field::Field, merge::NODES};
 
+/// Of a file's name, and so of a unit's.
+const LONGEST_NAME: usize = 255;
 const UNIT_TYPES: [&str; 12] = [
     "service",
     "socket",
@@ -95,7 +97,7 @@ impl Report {
             config.items("merge").iter().chain([&config.get("replace")]).filter(|other| other.has("inline"))
         {
             let inline = other.get("inline");
-            let parsed: Value = serde_json::from_str(inline.text()).unwrap_or_default();
+            let parsed: Value = json::from_str(inline.text()).unwrap_or_default();
             let holds = text(&parsed["ignition"]["version"]).starts_with("3.");
             self.require(holds, &inline, "must be an Ignition config of version 3, in JSON");
         }
@@ -143,6 +145,11 @@ impl Report {
         let mut paths = HashSet::new();
         for unit in self.keyed(units, "name") {
             let (name, contents) = (unit.get("name"), unit.get("contents"));
+            // It is also copied into the path of each drop-in.
+            if name.text().len() > LONGEST_NAME {
+                self.error(&name.name, &format!("must be at most {LONGEST_NAME} bytes"));
+                continue;
+            }
             let typed = name.text().rsplit_once('.').is_some_and(|(_, suffix)| UNIT_TYPES.contains(&suffix));
             self.require(typed, &name, "must end in a unit type, such as .service");
             self.unit_text(&contents);
@@ -186,15 +193,15 @@ impl Report {
 
     fn nodes(&mut self, storage: &Field, unit_files: &HashSet<String>) {
         let [files, directories, links] = NODES.map(|list| storage.items(list));
-        let paths = |list: &[Field]| list.iter().map(|node| node.get("path").text().to_owned()).collect();
-        let (link_paths, directory_paths): (HashSet<_>, HashSet<_>) = (paths(&links), paths(&directories));
+        let linked = Folders::new(links.iter().map(|link| link.get("path").text()));
+        let directory_paths: HashSet<_> = directories.iter().map(|node| node.get("path").text()).collect();
         for node in self.keyed(&[&files[..], &directories, &links].concat(), "path") {
             let (field, path) = (node.get("path"), node.get("path").text());
             self.path(&field);
             if unit_files.contains(path) {
                 self.error(&field.name, &format!("{path:?} is also written by systemd.units"));
             }
-            if path.match_indices('/').any(|(at, _)| at > 0 && link_paths.contains(&path[..at])) {
+            if linked.hold(path) {
                 self.error(
                     &field.name,
                     &format!("{path:?} leads through one of storage.links; use its target"),
@@ -246,6 +253,25 @@ impl Report {
         } else if mode > 0o777 {
             self.warn(&field.name, "has setuid, setgid or sticky bits, which Ignition 3.3.0 drops");
         }
+    }
+}
+
+/// Sorted, each with its final `/`, and none inside another. Looking up every parent of a path instead
+/// would take the square of its length.
+struct Folders(Vec<String>);
+
+impl Folders {
+    fn new<'a>(paths: impl Iterator<Item = &'a str>) -> Self {
+        let mut folders: Vec<_> =
+            paths.filter(|path| !path.is_empty()).map(|path| format!("{path}/")).collect();
+        folders.sort();
+        folders.dedup_by(|inner, outer| inner.starts_with(outer.as_str()));
+        Self(folders)
+    }
+
+    fn hold(&self, path: &str) -> bool {
+        let before = &self.0[..self.0.partition_point(|folder| folder.as_str() <= path)];
+        before.last().is_some_and(|folder| path.starts_with(folder))
     }
 }
 

@@ -110,6 +110,26 @@ fn many_faults_make_a_short_message() {
 }
 
 #[test]
+fn a_path_of_any_length_is_refused_only_if_it_leads_through_a_link() {
+    let long = "/x".repeat(100_000);
+    for (path, is_refused) in
+        [("/l/a", true), ("/l-2/a", true), ("/l-/a", false), ("/m", false), (&long, false)]
+    {
+        let links = "[{path: /l, target: t}, {path: /l-2, target: t}]";
+        let verdict = check_butane(&format!("storage: {{links: {links}, files: [{{path: {path}}}]}}"), false);
+        assert_eq!(verdict.is_err_and(|why| why.contains("leads through")), is_refused, "{path:.20}");
+    }
+}
+
+#[test]
+fn a_units_name_must_fit_a_file() {
+    let check =
+        |length| check_butane(&format!("systemd: {{units: [{{name: {}.path}}]}}", "a".repeat(length)), true);
+    assert_eq!(check(250), Ok(Vec::new()));
+    assert_eq!(check(251).unwrap_err(), "systemd.units[0].name must be at most 255 bytes");
+}
+
+#[test]
 fn butane_itself_gives_the_same_config_and_the_same_verdicts() {
     let Some(butane) = tools::find("butane") else { return };
     let theirs = tools::run(&butane, &["--strict"], EVERYTHING).unwrap();

@@ -109,6 +109,19 @@ fn yaml_is_sorted_and_quotes_what_an_old_reader_would_retype() {
 }
 
 #[test]
+fn a_short_text_cannot_expand_without_bound() {
+    let repeated = |anchored: &str, times| format!("\n- &a {anchored}\n- [{}]", "*a,".repeat(times));
+    let many_keys: Value = (0..5).map(|n| (format!("k{n}"), repeated(&"x".repeat(5000), 3000))).collect();
+    let tags = repeated(&format!("{{{{ {} }}}}", "x".repeat(2000)).repeat(10), 4000);
+    let lines = format!("[&a \"{}\", {}]", "x\\n".repeat(1000), "*a,".repeat(400));
+    let indented = format!("{}{lines}{}", "[".repeat(95), "]".repeat(95));
+    for data in [many_keys, json!({ "k": tags }), json!({ "k": indented })] {
+        let why = refusal(&json!({ "agentConfig": { "additionalUserData": { "data": data } } }), &[]);
+        assert!(why.contains("expands to more than 64 MiB"), "{why}");
+    }
+}
+
+#[test]
 fn cloud_init_renders_templates_and_leaves_the_rest() {
     let Some(cloud_init) = tools::CloudInit::find() else { return };
     let cases = [

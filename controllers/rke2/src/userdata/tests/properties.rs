@@ -58,6 +58,12 @@ fn any_value_reads_back_from_its_yaml() {
 }
 
 #[test]
+fn a_raw_block_does_not_end_inside_the_tag_that_opens_it() {
+    let text = "{% raw '{% endraw %}' %} a";
+    assert!(matches!(jinja::pieces(text)[..], [jinja::Piece::Text(whole)] if whole == text));
+}
+
+#[test]
 fn any_bytes_in_a_file_survive_both_formats() {
     for seed in 0..100 {
         let files = files(&mut Rng::with_seed(seed), 20);
