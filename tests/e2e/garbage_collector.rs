@@ -199,6 +199,18 @@ fn nothing_is_collected_while_a_kind_of_holder_cannot_be_listed() {
 }
 
 #[test]
+fn nothing_is_collected_while_the_crd_of_the_bundles_is_missing() {
+    let bare = bare_cluster();
+    let mut site = configured(Site::on(bare.get()).confined(), json!({"enabled": true, "minimumAge": "0s"}));
+    let secret = site.create(&collectable(site.secret("of-a-bundle")));
+
+    site.launch();
+
+    eventually("a collection has failed", || site.manager().log().contains("ManagedResource is not served"));
+    assert!(secret.exists());
+}
+
+#[test]
 fn one_refused_delete_does_not_stop_the_others() {
     let site = collector();
     let protected = site.create(&collectable(site.config_map("a-protected")));

@@ -54,13 +54,16 @@ struct Flags {
 struct Collector {
     flags: Flags,
     target: TargetCluster,
+    /// Whether the target is known to have ManagedResources.
+    has_bundles: bool,
 }
 
 struct Configured(Arc<Collector>);
 
 async fn build(flags: &ArgMatches, hub: &Hub) -> Built {
     let target = read_flags::<TargetFlags>(flags)?.connect(hub).await?;
-    Ok(Box::new(Configured(Arc::new(Collector { flags: read_flags(flags)?, target }))))
+    let has_bundles = hub.is_enabled("managed-resource") && !target.is_separate();
+    Ok(Box::new(Configured(Arc::new(Collector { flags: read_flags(flags)?, target, has_bundles }))))
 }
 
 impl Controller for Configured {
@@ -112,7 +115,7 @@ impl Collector {
         }
         let mut garbage = BTreeMap::<_, Vec<_>>::new();
         if !candidates.is_empty() {
-            let references = References::read(cluster, &namespaces.scopes()).await?;
+            let references = References::read(cluster, &namespaces.scopes(), self.has_bundles).await?;
             for candidate in
                 candidates.into_iter().filter(|it| !references.include(it.resource.kind(), &it.object.key()))
             {
@@ -126,7 +129,7 @@ impl Collector {
         let (cluster, mut outcome) = (&self.target.cluster, Ok(()));
         for batch in garbage.chunks(BATCH) {
             // The first reading took a while, in which an object may have come back into use.
-            let references = References::read(cluster, &[namespace.to_owned()]).await?;
+            let references = References::read(cluster, &[namespace.to_owned()], self.has_bundles).await?;
             for Candidate { resource, object } in
                 batch.iter().filter(|it| !references.include(it.resource.kind(), &it.object.key()))
             {

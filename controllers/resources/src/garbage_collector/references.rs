@@ -12,14 +12,15 @@ use fleetwright_runtime::{
 use serde_json::Value;
 
 const BUNDLES: (&str, &str) = ("resources.gardener.cloud/v1alpha1", "ManagedResource");
-/// The kinds whose annotations count, where the cluster serves them.
+const PROMETHEUS: (&str, &str) = ("monitoring.coreos.com/v1", "Prometheus");
+/// The kinds whose annotations count.
 const HOLDERS: [(&str, &str); 8] = [
     ("apps/v1", "Deployment"),
     ("apps/v1", "StatefulSet"),
     ("apps/v1", "DaemonSet"),
     ("batch/v1", "CronJob"),
     ("batch/v1", "Job"),
-    ("monitoring.coreos.com/v1", "Prometheus"),
+    PROMETHEUS,
     ("v1", "Pod"),
     BUNDLES,
 ];
@@ -31,11 +32,22 @@ pub(super) struct References(HashSet<(&'static str, Key)>);
 
 impl References {
     /// Fails if any holder cannot be listed, since it may hold any reference.
-    pub(super) async fn read(cluster: &Cluster, scopes: &[String]) -> Result<Self, ApiError> {
+    pub(super) async fn read(
+        cluster: &Cluster,
+        scopes: &[String],
+        has_bundles: bool,
+    ) -> Result<Self, ApiError> {
         let mut references = Self::default();
         for holder in HOLDERS {
             let Some(resource) = cluster.discovery().resolve_any_version(holder.0, holder.1).await? else {
-                continue;
+                if holder == PROMETHEUS || (holder == BUNDLES && !has_bundles) {
+                    continue;
+                }
+                // The objects of a CRD that was lost come back with it.
+                return Err(ApiError::Invalid(format!(
+                    "{} is not served, and may hold references",
+                    holder.1
+                )));
             };
             let query = if holder == BUNDLES { Query::all() } else { Query::all().metadata_only() };
             for scope in scopes {
