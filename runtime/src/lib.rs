@@ -14,6 +14,7 @@
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 pub mod admission;
+pub mod beat;
 pub mod blocking;
 pub mod certificates;
 pub mod client;

@@ -94,7 +94,7 @@ impl Prober {
                     Err(error) => break error,
                 }
                 (retry, said) = (FIRST_RETRY, String::new());
-                let period = jittered(self.options.probe_period);
+                let period = crate::beat::next_poll(self.options.probe_period);
                 sleep(period.min(FIRST_RETRY)).await;
                 let _ = timeout(period.saturating_sub(FIRST_RETRY), self.doubt.notified()).await;
             };
@@ -171,7 +171,7 @@ impl Drop for Prober {
     }
 }
 
-/// So that clusters which were connected, or lost, together are not asked together.
+/// So that clusters which were lost together are not asked together.
 fn jittered(wait: Duration) -> Duration {
     wait.mul_f64(0.75 + fastrand::f64() / 4.0)
 }

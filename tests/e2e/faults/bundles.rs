@@ -6,6 +6,7 @@ use fastrand::Rng;
 use fleetwright_testbed::Client;
 use serde_json::{Value, json};
 
+use super::handling::Handling;
 use super::rig::{Scenario, World, withstands_faults};
 use crate::support::{APPLIED, KEY, Manifest, RESOURCES_API, checksum_of, cluster_object, shows, stream};
 
@@ -62,17 +63,6 @@ impl Bundles {
         )?;
         Ok(())
     }
-
-    fn find(&self, object: &Value) -> Result<Option<Value>> {
-        Ok(self.0.resource_of(object).find(object.name())?)
-    }
-
-    fn remove(&self, object: &Value) -> Result<()> {
-        if self.find(object)?.is_some() {
-            self.0.resource_of(object).delete(object.name())?;
-        }
-        Ok(())
-    }
 }
 
 impl Scenario for Bundles {
@@ -101,8 +91,8 @@ impl Scenario for Bundles {
         for (index, name) in BUNDLES.into_iter().enumerate() {
             let bundle = object(RESOURCES_API, "ManagedResource", name);
             let Some(spec) = goal else {
-                self.remove(&bundle)?;
-                self.remove(&object("v1", "Secret", name))?;
+                self.0.remove(&bundle)?;
+                self.0.remove(&object("v1", "Secret", name))?;
                 continue;
             };
             self.write(name, &stream(&Vec::from_iter(&manifests(spec, index))))?;
@@ -128,7 +118,7 @@ impl Scenario for Bundles {
 
     fn reached(&self, goal: Option<&Spec>) -> Result<()> {
         for (index, name) in BUNDLES.into_iter().enumerate() {
-            let bundle = self.find(&object(RESOURCES_API, "ManagedResource", name))?;
+            let bundle = self.0.find(&object(RESOURCES_API, "ManagedResource", name))?;
             let Some(spec) = goal else {
                 ensure!(bundle.is_none(), "{bundle:?}");
                 continue;
@@ -137,7 +127,7 @@ impl Scenario for Bundles {
             let is_current = bundle["status"]["secretsDataChecksum"] == checksum_of(&Vec::from_iter(&wanted));
             ensure!(is_current && shows(&bundle, APPLIED), "{}", bundle["status"]);
             for manifest in &wanted {
-                ensure!(self.find(manifest)?.is_some(), "{manifest} is missing");
+                ensure!(self.0.find(manifest)?.is_some(), "{manifest} is missing");
             }
         }
         Ok(())

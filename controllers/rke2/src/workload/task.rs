@@ -2,7 +2,7 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use fleetwright_runtime::{Key, client::ApiError, cluster::Cluster, remote::Link, watch::Progress};
+use fleetwright_runtime::{Key, beat, client::ApiError, cluster::Cluster, remote::Link, watch::Progress};
 use futures::{FutureExt, future::OptionFuture};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
@@ -135,8 +135,7 @@ async fn poll_etcd(shared: &Shared, period: Duration) {
             Duration::MAX
         } else if shared.state.lock().is_settled() {
             pause = FIRST_POLL;
-            // So that clusters which were opened together are not asked together.
-            period.mul_f64(0.9 + fastrand::f64() / 10.0)
+            beat::next_poll(period)
         } else {
             let wait = pause.min(period);
             pause = wait.saturating_mul(2);
