@@ -49,8 +49,8 @@ impl Canaries {
     pub fn learn(&mut self, key: &str, value: &[u8], origin: &str) {
         let text = String::from_utf8_lossy(value);
         let text = text.trim();
-        let is_certificate =
-            text.contains("BEGIN CERTIFICATE") && text.starts_with('-') && !text.contains("PRIVATE KEY");
+        let is_pem = text.contains("BEGIN CERTIFICATE") && text.starts_with('-');
+        let is_certificate = (is_pem || key.ends_with(".crt")) && !text.contains("PRIVATE KEY");
         if PUBLIC_KEYS.contains(&key) || is_certificate || text.len() < SHORTEST {
             return;
         }
@@ -173,6 +173,8 @@ mod tests {
             ("a", &certificate, &certificate, false),
             ("a", "correct-horse", "correct-hors", false),
             ("a", "true", "true", false),
+            ("tls.crt", "a stand-in for one", "a stand-in for one", false),
+            ("tls.crt", &key, key_line, true),
             ("namespace", "kube-system", "kube-system", false),
         ] {
             let mut canaries = Canaries::default();
