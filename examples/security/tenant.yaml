@@ -1,4 +1,5 @@
 # A tenant under values.yaml: its namespace, the account that its bundles are applied as, and one bundle.
+# With a separate target cluster, the Namespace, account, Role and RoleBinding belong there too.
 apiVersion: v1
 kind: Namespace
 metadata:
