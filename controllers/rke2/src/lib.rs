@@ -13,6 +13,7 @@ mod admission;
 mod bootstrap;
 mod capi;
 mod control_plane;
+mod datastore;
 mod inputs;
 mod kinds;
 mod pki;

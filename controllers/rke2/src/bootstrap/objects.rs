@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::status;
 use crate::{
     capi::{self, Meta, Reference},
-    kinds,
+    datastore, kinds,
 };
 
 /// An RKE2Config.
@@ -52,6 +52,7 @@ pub(super) struct Owner {
 pub(super) struct Server {
     pub(super) control_plane: String,
     pub(super) config: Option<String>,
+    pub(super) has_external_datastore: Option<bool>,
 }
 
 impl Owner {
@@ -61,6 +62,7 @@ impl Owner {
         let server = meta.owner(kind.group(), kind.kind()).map(|owner| Server {
             control_plane: owner.name.clone(),
             config: Reference::of(&spec["bootstrap"]["configRef"]).map(|config| config.name),
+            has_external_datastore: datastore::was_external(&meta),
         });
         Some(Self { server: server.map(Box::new), ..Self::new(&object, spec) })
     }

@@ -23,6 +23,7 @@ use super::{
 };
 use crate::{
     capi::{self, CLUSTER_NAME, Cluster, Meta, PAUSED, SECRET_TYPE, owner_reference},
+    datastore,
     inputs::Inputs,
     kinds,
     userdata::Data,
@@ -244,6 +245,13 @@ impl<'a> Pass<'a> {
     ) -> Result<Data, Stop> {
         let (spec, control_plane, home) =
             (&self.object["spec"], &control_plane["spec"], &self.meta.namespace);
+        let made_for = node.owner.server.as_ref().and_then(|server| server.has_external_datastore);
+        if made_for.is_some_and(|it| it != datastore::is_external(&control_plane["serverConfig"])) {
+            return Err(Stop::Invalid(format!(
+                "Machine {} was made before spec.serverConfig.externalDatastoreSecret was added or removed",
+                node.name
+            )));
+        }
         let (is_server, reach) =
             (node.owner.server.is_some(), Reach { hub: &self.shared.hub, flags: self.shared.flags, home });
         let read = |resource, key| async move { self.read(&resource, &key).await };

@@ -175,7 +175,7 @@ impl Pass<'_> {
         let mut metadata = self.metadata(&Value::Null, &intent.machine, true);
         let annotations = &mut metadata["annotations"];
         let server_config = Some(&control_plane.spec["serverConfig"]).filter(|it| !it.is_null());
-        annotations[names::SERVER_CONFIG] = server_config.map_or("{}".to_owned(), Value::to_string).into();
+        annotations[kinds::SERVER_CONFIG] = server_config.map_or("{}".to_owned(), Value::to_string).into();
         annotations[names::TERMINATION_HOOK] = "".into();
         annotations[names::DRAIN_HOOK] = control_plane.excludes_from_balancers().then_some("").into();
         annotations[names::REMEDIATION_FOR] =

@@ -9,9 +9,12 @@ use serde_json::{Value, json};
 use super::{
     marks::applied_keys,
     names::{self, MACHINE_MANAGER},
-    spec::{ControlPlane, names_datastore},
+    spec::ControlPlane,
 };
-use crate::capi::{self, Contract, Machine};
+use crate::{
+    capi::{self, Contract, Machine},
+    datastore,
+};
 
 /// The names under v1beta2 end in `Seconds`.
 const TIMEOUTS: [&str; 3] = ["nodeDrainTimeout", "nodeVolumeDetachTimeout", "nodeDeletionTimeout"];
@@ -100,10 +103,11 @@ impl Roster {
         self.owned.iter().map(|owned| &owned.machine)
     }
 
-    /// Whether its servers were made for an external datastore, if the oldest says.
+    /// Whether its servers were made for an external datastore, if the oldest that may have booted says.
     pub(super) fn has_external_datastore(&self) -> Option<bool> {
-        let recorded = self.machines().next()?.meta.annotations.get(names::SERVER_CONFIG)?;
-        Some(names_datastore(&json::from_str(recorded).ok()?))
+        datastore::was_external(
+            &self.machines().find(|it| !it.data_secret.is_empty() || it.node.is_some())?.meta,
+        )
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Machine> {

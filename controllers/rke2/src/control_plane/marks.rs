@@ -16,10 +16,11 @@ use super::{
     names,
     spec::{MARK_FIELDS, Marks},
 };
+use crate::kinds::SERVER_CONFIG;
 
 /// Applied with the marks, but never the template's to change or remove.
 const NOT_PROPAGATED: [&str; 6] = [
-    names::SERVER_CONFIG,
+    SERVER_CONFIG,
     names::REMEDIATION_FOR,
     names::TERMINATION_HOOK,
     names::DRAIN_HOOK,

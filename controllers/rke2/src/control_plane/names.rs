@@ -10,7 +10,6 @@ pub(super) const CREATING: &str = "fleetwright.dev/creating";
 
 // On a Machine, and the objects that it is made of.
 pub(super) const CONTROL_PLANE_NAME: &str = "cluster.x-k8s.io/control-plane-name";
-pub(super) const SERVER_CONFIG: &str = "controlplane.cluster.x-k8s.io/rke2-server-configuration";
 pub(super) const REMEDIATION_FOR: &str = "controlplane.cluster.x-k8s.io/remediation-for";
 pub(super) const DELETE_FIRST: &str = "cluster.x-k8s.io/delete-machine";
 pub(super) const REMEDIATE_FIRST: &str = "cluster.x-k8s.io/remediate-machine";

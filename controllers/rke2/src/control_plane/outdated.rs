@@ -9,7 +9,7 @@ use fleetwright_runtime::links::digest;
 use serde_json::{Value, json};
 
 use super::{names, spec::ControlPlane};
-use crate::capi::Machine;
+use crate::{capi::Machine, kinds::SERVER_CONFIG};
 
 /// What Rancher Turtles adds to a config that it has annotated.
 const AGENT_FILES: [&str; 3] = [
@@ -49,7 +49,7 @@ pub(super) fn differences(
     }
     let wanted = essence(&control_plane.spec["serverConfig"]);
     let is_same = |recorded: &String| json::from_str(recorded).is_ok_and(|it| essence(&it) == wanted);
-    if !machine.meta.annotations.get(names::SERVER_CONFIG).is_none_or(is_same) {
+    if !machine.meta.annotations.get(SERVER_CONFIG).is_none_or(is_same) {
         differing.push("serverConfig");
     }
     if let Some(config) = config {
@@ -222,8 +222,7 @@ mod tests {
             (r#"{"cni":"cilium"}"#.into(), Value::Null, &["serverConfig"]),
             ("{".into(), cloned("old"), &["serverConfig", "infrastructureRef"]),
         ] {
-            let machine =
-                Machine::of(&json!({"metadata": {"annotations": {names::SERVER_CONFIG: recorded}}}));
+            let machine = Machine::of(&json!({"metadata": {"annotations": {SERVER_CONFIG: recorded}}}));
             assert_eq!(differences(&control_plane, &machine, None, &cloned), expected, "{recorded}");
         }
     }

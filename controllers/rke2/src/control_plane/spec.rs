@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     capi::{self, Meta, Reference},
-    kinds,
+    datastore, kinds,
 };
 
 const MIN_HEALTHY_PERIOD: Duration = Duration::from_secs(3600);
@@ -73,7 +73,7 @@ impl ControlPlane {
     }
 
     pub(super) fn has_external_datastore(&self) -> bool {
-        names_datastore(&self.spec["serverConfig"])
+        datastore::is_external(&self.spec["serverConfig"])
     }
 
     pub(super) fn is_legacy(&self) -> bool {
@@ -117,10 +117,6 @@ impl ControlPlane {
         labels.insert(names::CONTROL_PLANE_NAME.to_owned(), label_value(&self.meta.name));
         [labels, annotations]
     }
-}
-
-pub(super) fn names_datastore(server_config: &Value) -> bool {
-    !text(&server_config["externalDatastoreSecret"]["name"]).is_empty()
 }
 
 pub(super) fn marks_of(metadata: &Value) -> Marks {

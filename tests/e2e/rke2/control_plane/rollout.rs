@@ -56,6 +56,17 @@ fn a_first_server_without_bootstrap_data_is_replaced_once_the_spec_is_corrected(
 }
 
 #[test]
+fn an_external_datastore_that_no_server_has_booted_with_can_be_taken_back() {
+    let tenant = Tenant::new();
+    let spec = json!({"serverConfig": {"externalDatastoreSecret": {"name": "unwanted"}}});
+    let servers = tenant.imagine(NAME).create(spec);
+    servers.until_message(State("Initialized", "False", "NotInitialized"), "unwanted");
+    servers.change(json!({"serverConfig": {"externalDatastoreSecret": null}}));
+    assert_eq!(servers.until_ready(), servers.until_made(2));
+    assert_eq!(servers.sim.history().machine_counts(), [1, 0, 1]);
+}
+
+#[test]
 fn a_serving_certificate_shows_that_rke2_has_started_but_only_once_a_server_has_its_data() {
     let tenant = Tenant::new();
     let servers = tenant.hosts();
