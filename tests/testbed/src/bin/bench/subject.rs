@@ -157,6 +157,11 @@ impl Subject {
         })
     }
 
+    /// The sum of all its series.
+    pub fn metric(&self, name: &str) -> Result<f64> {
+        self.process()?.metrics()?.sum(name, &[]).with_context(|| format!("there is no metric {name}"))
+    }
+
     fn process(&self) -> Result<&Manager> {
         self.running.as_ref().context("it has not started")
     }

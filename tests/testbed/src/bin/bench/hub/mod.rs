@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 use fleetwright_testbed::rke2::Site;
-use fleetwright_testbed::{ControlPlane, Options, fleet};
+use fleetwright_testbed::{ControlPlane, Options, fleet, wait_until};
 
 use self::churn::Churn;
 use self::neighbours::Neighbours;
@@ -135,15 +135,16 @@ impl Trial<'_> {
         })?;
         meter.last_row()?.figures.extend(figures);
 
-        self.rest(meter, "At rest")?;
+        self.await_conversions(meter, "The API server's conversions end")?;
+        meter.rest("At rest", self.subject, self.settings.pause)?;
+        self.restart(meter)?;
         if !self.settings.churn.is_zero() {
             let floors = meter.floors.take();
             let mut churn = Churn::start(self.hub, &nursery, &mut control_planes, size, timeout)?;
             churn.run(self.subject, meter, self.settings.churn)?;
-            self.rest(meter, "At rest after churn")?;
+            meter.rest("After the churn", self.subject, self.settings.pause / 4)?;
             meter.floors = floors;
         }
-        self.restart(meter)?;
         // A process that does nothing would also write nothing.
         neighbours.assert_at_work(self.subject)
     }
@@ -190,11 +191,20 @@ impl Trial<'_> {
         })
     }
 
-    /// The API server goes on converting the last changes for its caches, for a while.
-    fn rest(&self, meter: &mut Meter, phase: &str) -> Result<()> {
-        self.subject.await_idle(self.timeout)?;
-        sleep(self.settings.pause / 4);
-        meter.rest(phase, self.subject, self.settings.pause)
+    /// For its cache of the add-ons' older version, the API server converts one change at a time, and falls behind.
+    fn await_conversions(&self, meter: &mut Meter, phase: &str) -> Result<()> {
+        let count = || self.subject.metric("fleetwright_conversions_total");
+        let (start, began, first) = (meter.start(phase, Some(self.subject.id()?))?, Instant::now(), count()?);
+        let (mut last, mut end) = (first, began);
+        while end.elapsed() < self.settings.pause / 16 {
+            ensure!(began.elapsed() < self.timeout, "the API server goes on converting");
+            sleep(Duration::from_millis(500));
+            if std::mem::replace(&mut last, count()?) != last {
+                end = Instant::now();
+            }
+        }
+        meter.finish(start, self.subject.id()?, end)?.figures.insert("conversions", last - first);
+        Ok(())
     }
 
     fn restart(&mut self, meter: &mut Meter) -> Result<()> {
@@ -203,12 +213,19 @@ impl Trial<'_> {
             (meter.start("Restart, until every object has had its pass", None)?, Instant::now());
         self.subject.start()?;
         let ready = began.elapsed();
-        self.subject.await_leading()?;
+        wait_until("it holds the Lease", self.timeout, || {
+            self.subject.metric("leader_election_master_status").is_ok_and(|held| held > 0.0)
+        })?;
         let leading = began.elapsed();
+        self.subject.await_leading()?;
+        let running = began.elapsed();
         self.subject.await_idle(self.timeout)?;
         let row = meter.finish(start, self.subject.id()?, Instant::now())?;
         row.figures.insert("ms until it is ready", ready.as_secs_f64() * 1000.0);
-        row.figures.insert("ms until it leads, with every cache full", leading.as_secs_f64() * 1000.0);
-        meter.rest("The time after that", self.subject, self.settings.pause / 4)
+        row.figures.insert("ms until it holds the Lease", leading.as_secs_f64() * 1000.0);
+        row.figures
+            .insert("ms until every controller runs, with full caches", running.as_secs_f64() * 1000.0);
+        self.await_conversions(meter, "The conversions that the restart has caused end")?;
+        meter.rest("At rest after the restart", self.subject, self.settings.pause / 2)
     }
 }
