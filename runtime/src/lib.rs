@@ -38,6 +38,7 @@ pub mod manager;
 pub mod metrics;
 pub mod names;
 pub mod options;
+pub mod packed;
 pub mod pem;
 pub mod plan;
 mod rate;

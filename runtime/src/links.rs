@@ -34,7 +34,8 @@ pub struct Links(Mutex<Index>);
 #[derive(Default)]
 struct Index {
     by_topic: BTreeSet<(Topic, Option<Key>)>,
-    by_key: HashMap<Key, BTreeSet<Topic>>,
+    /// Most objects have a few topics, and a set would take ten times their room.
+    by_key: HashMap<Key, Vec<Topic>>,
 }
 
 impl Links {
@@ -43,7 +44,7 @@ impl Links {
         let Index { by_topic, by_key } = &mut *self.0.lock();
         for topic in topics {
             if by_topic.insert((topic, Some(key.clone()))) {
-                by_key.entry(key.clone()).or_default().insert(topic);
+                by_key.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1)).push(topic);
             }
         }
     }
@@ -52,13 +53,13 @@ impl Links {
     pub fn set(&self, key: &Key, topics: impl IntoIterator<Item = Topic>) {
         let topics: BTreeSet<Topic> = topics.into_iter().collect();
         let Index { by_topic, by_key } = &mut *self.0.lock();
-        let before = by_key.remove(key).unwrap_or_default();
+        let before = BTreeSet::from_iter(by_key.remove(key).unwrap_or_default());
         for topic in before.difference(&topics) {
             by_topic.remove(&(*topic, Some(key.clone())));
         }
         by_topic.extend(topics.difference(&before).map(|topic| (*topic, Some(key.clone()))));
         if !topics.is_empty() {
-            by_key.insert(key.clone(), topics);
+            by_key.insert(key.clone(), Vec::from_iter(topics));
         }
     }
 

@@ -50,7 +50,7 @@ fn crd(kind: Kind) -> serde_json::Result<CustomResourceDefinition> {
                 "storage": version == Version::V1Beta2,
                 "subresources": subresources(kind),
                 "additionalPrinterColumns": columns(kind, version),
-                "schema": {"openAPIV3Schema": schema::of(kind, version)},
+                "schema": {"openAPIV3Schema": schema::build(kind, version).0},
             })),
         },
     }))

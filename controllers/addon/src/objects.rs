@@ -6,7 +6,7 @@ use fleetwright_apis::addon::v1beta1::{
     ClusterManagementAddOnSpec, ClusterManagementAddOnStatus, ManagedClusterAddOnSpec,
     ManagedClusterAddOnStatus,
 };
-use fleetwright_runtime::{client::RawObject, metrics::ConditionLabels, names::LAST_APPLIED};
+use fleetwright_runtime::{client::RawObject, metrics::ConditionLabels, names::LAST_APPLIED, packed::Packed};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::{Deserialize, Serialize};
 
@@ -95,11 +95,11 @@ impl Addon {
     }
 }
 
-/// An install as compact JSON, and what a rollout needs to know of it.
+/// An install as packed JSON, and what a rollout needs to know of it.
 #[derive(PartialEq)]
 pub(crate) struct CachedInstall {
     /// `None` if it does not fit its schema.
-    json: Option<Box<str>>,
+    json: Option<Packed>,
     pub(crate) summary: Summary,
     pub(crate) conditions: Box<[ConditionLabels]>,
 }
@@ -130,16 +130,16 @@ impl CachedInstall {
                 opts_out: install.annotation(OPT_OUT).is_some_and(|value| value.eq_ignore_ascii_case("true")),
             },
             conditions: counting::of_install(&install).into(),
-            json: json.map(|json| json.as_str().into()),
+            json: json.map(|json| Packed::new(("install", &install.metadata.name), &json)),
         }
     }
 
     pub(crate) fn decode(&self) -> Option<Install> {
-        serde_json::from_str(self.json.as_ref()?).ok()
+        serde_json::from_str(&self.json.as_ref()?.unpack()?).ok()
     }
 
     /// For a deletion, which names the UID and version that were cached.
     pub(crate) fn raw(&self) -> Option<RawObject> {
-        RawObject::new(self.json.clone()?).ok()
+        RawObject::new(self.json.as_ref()?.unpack()?).ok()
     }
 }

@@ -18,7 +18,7 @@ use fleetwright_runtime::{
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::objects::{Info, ManagedCluster, Packed, SYNCED};
+use crate::objects::{Cached, Info, ManagedCluster, SYNCED};
 
 const INFO_CRD: &str = "managedclusterinfos.internal.open-cluster-management.io";
 /// The add-on that runs upstream's agent.
@@ -40,9 +40,9 @@ pub(crate) struct Schema {
 }
 
 pub(crate) struct Caches {
-    pub(crate) clusters: Cache<Packed<ManagedCluster>>,
+    pub(crate) clusters: Cache<Cached<ManagedCluster>>,
     /// Only those whose namespace is their name.
-    pub(crate) infos: Cache<Packed<Info>>,
+    pub(crate) infos: Cache<Cached<Info>>,
     /// Only those that are not being deleted.
     pub(crate) namespaces: Cache<()>,
     pub(crate) kubeconfigs: Cache<()>,
@@ -93,7 +93,7 @@ impl Caches {
 
         let served = hub.namespaces.clone();
         let (counts, wake) = (ObjectCounts::new("ManagedClusterInfo"), waker.one());
-        let count_and_wake = move |update: Update<'_, Packed<Info>>| {
+        let count_and_wake = move |update: Update<'_, Cached<Info>>| {
             let [before, after] = [update.before, update.after].map(|it| it.map(|it| [(SYNCED, it.synced)]));
             counts.update(before.as_ref().map(|it| &it[..]), after.as_ref().map(|it| &it[..]));
             wake(update);
@@ -104,12 +104,12 @@ impl Caches {
         let caches = Arc::new(Self {
             clusters: Cache::new(
                 &hub.source(&clusters, Query::all()),
-                move |raw| served.contains(raw.key().name()).then(|| Packed::new(raw))?,
+                move |raw| served.contains(raw.key().name()).then(|| Cached::new(raw))?,
                 waker.one(),
             ),
             infos: Cache::new(
                 &hub.source(&infos, Query::all()),
-                |raw| (raw.key().namespace() == raw.key().name()).then(|| Packed::new(raw))?,
+                |raw| (raw.key().namespace() == raw.key().name()).then(|| Cached::new(raw))?,
                 count_and_wake,
             ),
             namespaces: Cache::new(

@@ -1,9 +1,9 @@
 //! ManagedClusters and ManagedClusterInfos, as they are cached. Whatever is large is kept as a digest.
 
-use std::{collections::BTreeMap, marker::PhantomData};
+use std::{any::type_name, collections::BTreeMap, marker::PhantomData};
 
 use fleetwright_apply::json::{self, entries, items, text};
-use fleetwright_runtime::{client::RawObject, links::digest, verdict, watch::Aside};
+use fleetwright_runtime::{client::RawObject, links::digest, packed::Packed, verdict, watch::Aside};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -23,10 +23,10 @@ pub(crate) const ROLE: &str = "node-role.kubernetes.io/";
 
 pub(crate) type Labels = BTreeMap<String, String>;
 
-/// An object as compact JSON, which takes a fraction of the memory.
+/// An object as packed JSON, which takes a fraction of the memory.
 #[derive(PartialEq)]
-pub(crate) struct Packed<T> {
-    json: Box<str>,
+pub(crate) struct Cached<T> {
+    json: Packed,
     version: Aside<Box<str>>,
     /// For the metrics.
     pub(crate) synced: &'static str,
@@ -51,15 +51,18 @@ pub(crate) trait Slim: Serialize + DeserializeOwned {
     }
 }
 
-impl<T: Slim> Packed<T> {
+impl<T: Slim> Cached<T> {
     pub(crate) fn new(raw: &RawObject) -> Option<Self> {
         let Versioned { object, version } = T::read(raw);
-        let json = serde_json::to_string(&object).ok()?.as_str().into();
+        let json = Packed::new(type_name::<T>(), &serde_json::to_string(&object).ok()?);
         Some(Self { json, version: Aside(version), synced: object.synced(), unpacked: PhantomData })
     }
 
     pub(crate) fn unpack(&self) -> Option<Versioned<T>> {
-        Some(Versioned { object: serde_json::from_str(&self.json).ok()?, version: self.version.0.clone() })
+        Some(Versioned {
+            object: serde_json::from_str(&self.json.unpack()?).ok()?,
+            version: self.version.0.clone(),
+        })
     }
 }
 

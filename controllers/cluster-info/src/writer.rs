@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::objects::{Packed, Slim, Versioned};
+use crate::objects::{Cached, Slim, Versioned};
 
 /// What one patch is about.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
@@ -72,7 +72,7 @@ impl Repeats {
 pub(crate) struct Writer<'a, T> {
     pub(crate) hub: &'a Hub,
     pub(crate) repeats: &'a Repeats,
-    pub(crate) cache: &'a Cache<Packed<T>>,
+    pub(crate) cache: &'a Cache<Cached<T>>,
     pub(crate) resource: Resource,
     pub(crate) key: Key,
 }

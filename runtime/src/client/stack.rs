@@ -35,6 +35,8 @@ static REQUESTS: LazyLock<CounterVec> = LazyLock::new(|| {
 });
 
 const AGENT: &str = concat!("fleetwright/", env!("CARGO_PKG_VERSION"));
+/// A connection keeps its buffer, which one page of a list would grow to 400 KiB. It also bounds a reply's headers.
+const LARGEST_BUFFER: usize = 32 << 10;
 
 /// Whose server a client talks to.
 #[derive(Clone, Copy, PartialEq)]
@@ -123,6 +125,7 @@ fn direct(
     tcp.set_keepalive_interval(Some(Duration::from_secs(10)));
     tcp.set_keepalive_retries(Some(3));
     let mut builder = HttpClient::builder(TokioExecutor::new());
+    builder.http1_max_buf_size(LARGEST_BUFFER);
     let connector = match peer {
         Peer::Trusted => config.rustls_https_connector_with_connector(tcp)?,
         Peer::Remote => {

@@ -8,7 +8,7 @@ mod control_plane;
 mod server;
 mod status;
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
@@ -20,10 +20,10 @@ pub(super) const DURATION: &str = r"^[-+]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us
 /// In the schema because admission does not see the object that `/scale` changes.
 pub(super) const REPLICAS_RULE: &str = "self >= 1 || self == oldSelf";
 
+/// Kept from its first use. All twelve would take 2 MiB.
 pub(super) fn of(kind: Kind, version: Version) -> &'static Value {
-    static ALL: LazyLock<[[Value; 3]; 4]> =
-        LazyLock::new(|| Kind::ALL.map(|kind| Version::ALL.map(|version| build(kind, version).0)));
-    &ALL[kind as usize][version as usize]
+    static ALL: [[OnceLock<Value>; 3]; 4] = [const { [const { OnceLock::new() }; 3] }; 4];
+    ALL[kind as usize][version as usize].get_or_init(|| build(kind, version).0)
 }
 
 /// Removes what `schema` has no field for. A value of the wrong type stays: admission converts an object
@@ -57,7 +57,7 @@ fn retain(value: &mut Value, schema: &Value, fits: fn(&Value, &Value) -> bool) -
     !schema.is_null() && !value.is_null() && fits(value, schema)
 }
 
-fn build(kind: Kind, version: Version) -> Shape {
+pub(super) fn build(kind: Kind, version: Version) -> Shape {
     let (about, shape) = match kind {
         Kind::ControlPlane => (
             "The RKE2 servers of one cluster.",

@@ -9,6 +9,7 @@ use fleetwright_runtime::{
     client::RawObject,
     links::{Topic, digest},
     metrics::ConditionLabels,
+    packed::Packed,
 };
 use serde::{Deserialize, Serialize};
 
@@ -87,11 +88,11 @@ pub(super) fn equivalences(spec: &ManagedResourceSpec) -> Equivalences<'_> {
     )
 }
 
-/// The cached form: compact JSON, and what a listener needs without decoding it.
+/// The cached form: packed JSON, and what a listener needs without decoding it.
 #[derive(PartialEq)]
 pub(super) struct Cached {
     /// `None` for a bundle of another class, in which we have no part.
-    json: Option<Result<Box<str>, Undecodable>>,
+    json: Option<Result<Packed, Undecodable>>,
     pub(super) is_served: bool,
     /// Changes whenever the bundle's own fields call for its manifests to be applied again.
     pub(super) orders: u64,
@@ -150,14 +151,14 @@ impl Cached {
             bundle.status.resources.iter().map(|it| format!("{} {}\n", it.api_version, it.kind)).collect();
         kinds.dedup();
         cached.kinds = kinds.concat().into();
-        cached.json = serde_json::to_string(&bundle).ok().map(|json| Ok(json.as_str().into()));
+        cached.json = serde_json::to_string(&bundle).ok().map(|json| Ok(Packed::new("bundle", &json)));
         cached
     }
 
     /// `None` if the bundle is none of our business.
     pub(super) fn decode(&self) -> Option<Result<Bundle, Undecodable>> {
         match self.json.as_ref()? {
-            Ok(json) => serde_json::from_str(json).ok().map(Ok),
+            Ok(json) => serde_json::from_str(&json.unpack()?).ok().map(Ok),
             Err(undecodable) => Some(Err(undecodable.clone())),
         }
     }
