@@ -119,4 +119,4 @@ impl Controller for Flags {
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub const HARNESSES: &[&[fleetwright_runtime::fuzzing::Harness]] =
-    &[delivery::fuzzing::HARNESSES, registration::fuzzing::HARNESSES];
+    &[delivery::fuzzing::HARNESSES, registration::fuzzing::HARNESSES, rollout::fuzzing::HARNESSES];

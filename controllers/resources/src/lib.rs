@@ -45,4 +45,4 @@ fn structured<T: serde::de::DeserializeOwned + Default>(text: &str) -> Result<T,
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub const HARNESSES: &[&[fleetwright_runtime::fuzzing::Harness]] =
-    &[network_policy::fuzzing::HARNESSES, token_requestor::fuzzing::HARNESSES];
+    &[network_policy::fuzzing::HARNESSES, token_requestor::fuzzing::HARNESSES, webhooks::fuzzing::HARNESSES];

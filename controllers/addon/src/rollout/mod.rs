@@ -3,6 +3,8 @@
 //! A pure function of what the clusters' statuses say and of the time. It keeps no state, so a
 //! restart changes no decision.
 
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod strategy;
 #[cfg(test)]
 mod tests;

@@ -1,11 +1,30 @@
 //! Harnesses for `fuzz/`.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use fleetwright_runtime::fuzzing::{Harness, parts, utf8};
+use fleetwright_runtime::{
+    cluster::Namespaces,
+    fuzzing::{Harness, parts, utf8},
+    token::SHORTEST_LIFETIME,
+};
 
-use super::{kubeconfig::Kubeconfig, token::belongs_to};
+use super::{kubeconfig::Kubeconfig, order::Order, token::belongs_to};
 
-pub(crate) const HARNESSES: &[Harness] = &[KUBECONFIGS, TOKENS];
+pub(crate) const HARNESSES: &[Harness] = &[KUBECONFIGS, ORDERS, TOKENS];
+
+const ORDERS: Harness = Harness {
+    name: "token-annotations",
+    seeds: &[br#"robot@@a@@1h@@{"a.example/b":"c"}@@2030-01-01T00:00:00Z"#],
+    check: |input| {
+        let values: [&str; 5] = parts(input)?;
+        let keys = ["name", "namespace", "token-expiration-duration", "labels", "token-renew-timestamp"]
+            .map(|key| format!("serviceaccount.resources.gardener.cloud/{key}"));
+        let annotations = keys.into_iter().zip(values.map(str::to_owned)).collect();
+        let order = Order::read(&annotations, &Namespaces::only(["a"])).ok()?;
+        assert_eq!((order.account.namespace(), order.account.name()), ("a", values[0]));
+        assert!(order.lifetime >= SHORTEST_LIFETIME && !values[0].contains(['/', ':', '%']));
+        Some(())
+    },
+};
 
 const KUBECONFIGS: Harness = Harness {
     name: "edited-kubeconfigs",

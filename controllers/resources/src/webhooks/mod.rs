@@ -10,6 +10,9 @@ mod projected_token_mount;
 #[cfg(test)]
 mod samples;
 mod seccomp_profile;
+
+#[cfg(feature = "fuzzing")]
+pub(crate) use high_availability::fuzzing;
 mod system_components;
 
 use std::sync::Arc;

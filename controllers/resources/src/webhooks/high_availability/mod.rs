@@ -1,5 +1,7 @@
 //! The `high-availability-config` webhook: replicas, zones and spread for the workloads of a namespace.
 
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod mutation;
 mod settings;
 #[cfg(test)]

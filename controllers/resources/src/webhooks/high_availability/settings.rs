@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::label_value;
 
-const PREFIX: &str = "high-availability-config.resources.gardener.cloud/";
+pub(super) const PREFIX: &str = "high-availability-config.resources.gardener.cloud/";
 const TOLERANCE: &str = "failure-tolerance-type";
 
 /// An annotation that cannot be read.
