@@ -105,5 +105,7 @@ pub fn open() -> Shape {
 /// Each field has a name, a shape and a description.
 pub fn object<const N: usize>(fields: [(&str, Shape, &str); N]) -> Shape {
     let fields = fields.map(|(name, shape, about)| (name.to_owned(), shape.with("description", about).0));
-    Shape(json!({"type": "object", "properties": Map::from_iter(fields)}))
+    let shape = Shape(json!({"type": "object"}));
+    // The API server drops an empty map, and the next apply would then see a conflict.
+    if N == 0 { shape } else { shape.with("properties", Map::from_iter(fields)) }
 }

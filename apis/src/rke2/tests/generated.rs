@@ -14,7 +14,7 @@ fn generate(schema: &Value, density: u8, rng: &mut Rng) -> Value {
         return rng.choice(Vec::from_iter(values.iter().filter(|value| *value != ""))).unwrap().clone();
     }
     match schema["type"].as_str() {
-        Some("object") if schema["properties"].is_object() => {
+        Some("object") if schema["additionalProperties"].is_null() => {
             let fields = entries(&schema["properties"]).filter_map(|(name, field)| {
                 let is_set = rng.u8(..100) < density || !field["default"].is_null();
                 is_set.then(|| (name, generate(field, density, rng)))

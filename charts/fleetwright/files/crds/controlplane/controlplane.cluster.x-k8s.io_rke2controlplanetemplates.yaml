@@ -47,11 +47,9 @@ spec:
             type: object
           spec:
             description: Empty in this version. Use a newer one.
-            properties: {}
             type: object
           status:
             description: Unused.
-            properties: {}
             type: object
         type: object
     served: true
