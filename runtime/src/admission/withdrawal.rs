@@ -54,19 +54,25 @@ impl Withdrawal {
         let config = load_config(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
         let instance = Key::new(self.namespace.as_ref().unwrap_or(&config.default_namespace), &self.instance);
         let cluster = Cluster::connect(&config, None)?;
-        let mut withdrawn = clear_all(&cluster, &instance).await?;
+        let mut withdrawn = Vec::new();
+        clear_all(&cluster, &instance, &mut withdrawn).await?;
         if let Some(delay) = self.again_after {
             tokio::time::sleep(delay).await;
-            withdrawn.extend(clear_all(&cluster, &instance).await?);
+            clear_all(&cluster, &instance, &mut withdrawn).await?;
         }
         Ok(withdrawn)
     }
 }
 
-async fn clear_all(cluster: &Cluster, instance: &Key) -> Result<Vec<String>, WithdrawalError> {
-    let (mut withdrawn, mut refusals) = (Vec::new(), Vec::new());
-    let all = [Phase::Mutating, Phase::Validating].map(|phase| [(phase, true), (phase, false)]).concat();
-    for &(phase, is_hub) in &all {
+async fn clear_all(
+    cluster: &Cluster,
+    instance: &Key,
+    withdrawn: &mut Vec<String>,
+) -> Result<(), WithdrawalError> {
+    let mut unseen = None;
+    for (phase, is_hub) in
+        [Phase::Mutating, Phase::Validating].map(|phase| [(phase, true), (phase, false)]).concat()
+    {
         let key = configuration_key(instance, is_hub);
         let subject = format!("{} {}", phase.resource().kind(), key.name());
         match cluster.rest().get(&phase.resource(), &key).await {
@@ -79,10 +85,14 @@ async fn clear_all(cluster: &Cluster, instance: &Key) -> Result<Vec<String>, Wit
                 }
             }
             // A user with least rights may read only the one that the manager made.
-            Err(error) if error.code() == Some(403) => refusals.push(WithdrawalError::Api(subject, error)),
+            Err(error) if error.code() == Some(403) => {
+                if (phase, is_hub) == (Phase::Mutating, false) {
+                    unseen = Some(WithdrawalError::Api(subject, error));
+                }
+            }
             Err(error) => return Err(WithdrawalError::Api(subject, error)),
         }
     }
-    let is_blind = refusals.len() == all.len();
-    refusals.into_iter().next().filter(|_| is_blind).map_or(Ok(withdrawn), Err)
+    // That is the one in a separate target. With nothing else found, this may be such a cluster.
+    unseen.filter(|_| withdrawn.is_empty()).map_or(Ok(()), Err)
 }

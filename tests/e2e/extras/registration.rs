@@ -106,11 +106,20 @@ fn the_charts_last_job_withdraws_the_webhooks_from_a_separate_target() {
     assert_eq!(job["metadata"]["annotations"]["helm.sh/hook"], "post-delete");
     assert_eq!(job["spec"]["template"]["spec"]["volumes"][0]["secret"]["secretName"], "target");
     super::harness::rehearse(extras.cluster, &job).unwrap();
-    let kubeconfig = extras.target.admin().kubeconfig().unwrap();
-    let launch = Launch::bare(BINARY)
-        .args(items(&job.container()["args"]).iter().filter_map(Value::as_str))
-        .args([format!("--kubeconfig={}", kubeconfig.display()), "--again-after=0s".to_owned()]);
+    let on_hub = format!("{}.{}", extras.release_name(), extras.namespace);
+    let on_target = format!("{on_hub}.target");
+    let [blind, launch] = [&on_hub, &on_target].map(|name| {
+        let (groups, resources) = (["admissionregistration.k8s.io"], ["mutatingwebhookconfigurations"]);
+        let rule = json!({"apiGroups": groups, "resources": resources, "resourceNames": [name], "verbs": ["get", "delete"]});
+        let kubeconfig = user_with(extras.target, name, json!([rule])).kubeconfig().unwrap();
+        Launch::bare(BINARY)
+            .args(items(&job.container()["args"]).iter().filter_map(Value::as_str))
+            .args([format!("--kubeconfig={}", kubeconfig.display()), "--again-after=0s".to_owned()])
+    });
     extras.stop();
+    let mut refused = blind.spawn().unwrap();
+    assert!(!refused.wait().unwrap().success());
+    assert_mentions(&refused.log(), &["cannot withdraw", &on_target]);
     assert!(extras.configuration().exists());
 
     for expected in ["withdrew MutatingWebhookConfiguration", "no webhooks"] {

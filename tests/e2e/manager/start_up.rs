@@ -7,20 +7,6 @@ use serde_json::json;
 
 use super::*;
 
-/// A user who may do `rules` anywhere, and nothing else.
-fn user_with(site: &Site, rules: serde_json::Value) -> Access {
-    let (name, rbac) = (&site.namespace, "rbac.authorization.k8s.io");
-    let role = cluster_object(&format!("{rbac}/v1"), "ClusterRole", name).with(json!({"rules": rules}));
-    let binding = cluster_object(&format!("{rbac}/v1"), "ClusterRoleBinding", name).with(json!({
-        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": name},
-        "subjects": [{"apiGroup": rbac, "kind": "User", "name": name}],
-    }));
-    for object in [role, binding] {
-        site.cluster.client().apply(&object).unwrap();
-    }
-    site.cluster.user(name, None).unwrap()
-}
-
 #[test]
 fn a_missing_or_broken_kubeconfig_is_explained_and_not_quoted() {
     let run = Launch::bare(BINARY).args(["run"]).on_loopback();
@@ -88,14 +74,14 @@ fn a_missing_permission_or_namespace_for_the_process_itself_ends_it() {
 fn a_controller_waits_for_a_missing_permission_and_starts_when_it_is_granted() {
     let site = Site::new();
     let all_on = |groups| json!([{"apiGroups": groups, "resources": ["*"], "verbs": ["*"]}]);
-    let access = user_with(&site, all_on(json!(["", "apiextensions.k8s.io"])));
+    let access = user_with(site.cluster, &site.namespace, all_on(json!(["", "apiextensions.k8s.io"])));
     let manager =
         launch_as(&site, &access).args(["--leader-elect=false", "--webhook-bind-address=0"]).start().unwrap();
     eventually("the probe names the permission", || {
         until_controller(&manager, "waiting").contains("cannot list resource \"managedresources\"")
     });
 
-    user_with(&site, all_on(json!(["*"])));
+    user_with(site.cluster, &site.namespace, all_on(json!(["*"])));
 
     site.deploy(&[&site.config_map("a")]);
     until_controller(&manager, "running");

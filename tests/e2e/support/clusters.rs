@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use fleetwright_testbed::{ControlPlane, Options, eventually};
-use serde_json::json;
+use fleetwright_testbed::{Access, ControlPlane, Options, eventually};
+use serde_json::{Value, json};
+
+use super::{Manifest, cluster_object};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_fleetwright");
 pub const RESOURCES_API: &str = "resources.gardener.cloud/v1alpha1";
@@ -77,4 +79,30 @@ impl BareCluster {
     pub fn get(&self) -> &'static ControlPlane {
         second_cluster()
     }
+}
+
+/// A user who may do `rules` anywhere, and nothing else.
+pub fn user_with(cluster: &ControlPlane, name: &str, rules: Value) -> Access {
+    let (rbac, first) = ("rbac.authorization.k8s.io", &rules[0]);
+    let role = cluster_object(&format!("{rbac}/v1"), "ClusterRole", name).with(json!({"rules": rules}));
+    let binding = cluster_object(&format!("{rbac}/v1"), "ClusterRoleBinding", name).with(json!({
+        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": name},
+        "subjects": [{"apiGroup": rbac, "kind": "User", "name": name}],
+    }));
+    for object in [role, binding] {
+        cluster.client().apply(&object).unwrap();
+    }
+    let attributes = json!({
+        "group": first["apiGroups"][0], "resource": first["resources"][0], "name": first["resourceNames"][0],
+        "verb": first["verbs"][0],
+    });
+    let review = json!({
+        "apiVersion": "authorization.k8s.io/v1",
+        "kind": "SubjectAccessReview",
+        "spec": {"user": name, "resourceAttributes": attributes},
+    });
+    eventually("the authorizer has caught up", || {
+        cluster.client().create(&review).unwrap()["status"]["allowed"] == true
+    });
+    cluster.user(name, None).unwrap()
 }
