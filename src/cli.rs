@@ -48,8 +48,10 @@ pub fn command() -> Command {
         let add_flags = |command: Command, controller: &fleetwright_runtime::controller::Definition| {
             (controller.flags)(command.next_help_heading(format!("Controller {}", controller.name)))
         };
+        // The comment on a struct of flags would replace it.
+        let about = command.get_about().cloned().unwrap_or_default();
         match command.get_name() {
-            "run" | "plan" => controllers::ALL.iter().fold(command, add_flags),
+            "run" | "plan" => controllers::ALL.iter().fold(command, add_flags).about(about).long_about(None),
             _ => command,
         }
         .args_override_self(true)
@@ -92,5 +94,12 @@ mod tests {
     #[test]
     fn no_two_flags_collide() {
         super::command().debug_assert();
+    }
+
+    #[test]
+    fn the_flags_of_controllers_leave_each_subcommand_its_description() {
+        let about = |name| super::command().find_subcommand(name).unwrap().get_about().unwrap().to_string();
+        assert_eq!(about("run"), "Run the controllers");
+        assert!(about("plan").starts_with("Show what the controllers would"));
     }
 }

@@ -59,6 +59,7 @@ pub fn run(arguments: RunArguments, flags: &ArgMatches) -> anyhow::Result<()> {
     let work = work.context("cannot start a thread")?;
     work.spawn(return_freed_memory());
     let main = Builder::new_current_thread().enable_all().build().context("cannot start the event loop")?;
+    main.spawn(return_freed_memory());
     let result = main.block_on(async {
         let stop = stop_on_signal().context("cannot handle signals")?;
         Ok(manager::run(options, controllers, flags, work.handle(), stop).await?)
@@ -68,7 +69,7 @@ pub fn run(arguments: RunArguments, flags: &ArgMatches) -> anyhow::Result<()> {
     result
 }
 
-/// The allocator does this only as it allocates, so a process at rest would stay at the size of its last burst.
+/// The allocator does this only as a thread allocates, so one at rest would stay at the size of its last burst.
 async fn return_freed_memory() {
     loop {
         tokio::time::sleep(Duration::from_secs(2)).await;
