@@ -32,7 +32,8 @@ controllers:
     # If no namespace is trusted, the manager then keeps only `list` and `watch` of `targetRules`.
     defaultServiceAccount: ""
     rbac:
-      # The other names that a bundle's annotation fleetwright.dev/service-account may give; "*" is any.
+      # The other names that a bundle's annotation fleetwright.dev/service-account may give outside
+      # `trustedNamespaces`; "*" is any. With neither these nor a default account, only `targetRules` decide.
       serviceAccounts: []
       # What bundles may hold when the hub is the target. The default makes whoever can write a
       # ManagedResource an administrator of the target namespaces, or of the cluster.

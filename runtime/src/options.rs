@@ -221,6 +221,14 @@ pub fn listed_namespace(text: &str) -> Result<String, String> {
     if text.trim().is_empty() { Ok(String::new()) } else { namespace_name(text.trim()) }
 }
 
+/// One item of a guard's list. An empty one, as from an unset variable, must not turn the guard off.
+pub fn allowed_namespace(text: &str) -> Result<String, String> {
+    if text.trim().is_empty() {
+        return Err("a name is empty; to allow every namespace, leave the flag out".to_owned());
+    }
+    namespace_name(text.trim())
+}
+
 pub(crate) fn object_name(text: &str) -> Result<String, String> {
     let rule = "expected a name of lower-case letters, digits, '-' and '.'";
     Some(text.to_owned())

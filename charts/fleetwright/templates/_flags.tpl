@@ -54,6 +54,7 @@ which the Deployment mounts at /etc/fleetwright/<flag>; the flag is the path of 
     {{- if and $value (has $key ($controller.json | default list)) }}{{ $value = toJson $value }}{{ end }}
     {{- $_ := set $flags (printf "%s-%s" $name (kebabcase $key)) $value }}
   {{- end }}
+  {{- range $flag, $value := $controller.flags }}{{ $_ := set $flags $flag $value }}{{ end }}
   {{- range $owner, $keys := $controller.borrows }}
     {{- range $keys }}
       {{- $_ := set $flags (printf "%s-%s" $owner (kebabcase .)) (index $values.controllers $owner .) }}

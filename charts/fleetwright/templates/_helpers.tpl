@@ -36,6 +36,7 @@ values.schema.json, and a template "fleetwright.controller.<name>" in controller
 
   crds     globs under files/crds
   borrows  settings of other controllers that it reads, by controller
+  flags    those of its flags that are no setting of the same name
   json     its settings that are lists or maps, and go into their flags as JSON
   roles    each with `rules`, the `namespaces` they hold in (none: the whole cluster), and a `suffix`
            for its name where there are several. One with the label `aggregateTo` is for another program

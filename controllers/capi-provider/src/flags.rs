@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use clap::{Args, ValueEnum};
 use fleetwright_runtime::{
     duration,
-    options::{Switch, concurrency, https_url, listed_namespace, validity},
+    options::{Switch, allowed_namespace, concurrency, https_url, validity},
 };
 
 #[derive(Args, Clone)]
@@ -21,7 +21,7 @@ pub(crate) struct Flags {
     /// Honour only the CAPIProviders in these namespaces, and refuse the others [default: all]
     #[arg(
         id = "capi-provider-namespaces", long = "capi-provider-namespaces", value_name = "NAMES",
-        value_delimiter = ',', value_parser = listed_namespace
+        value_delimiter = ',', value_parser = allowed_namespace
     )]
     pub(crate) namespaces: Vec<String>,
 

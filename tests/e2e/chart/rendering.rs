@@ -55,6 +55,7 @@ fn every_flag_of_run_is_a_value() {
         (top("trustedNamespaces"), json!(["a", "c"]), "--trusted-namespaces=a,c"),
         (ours("ownNamespaceOnly"), json!(true), "--managed-resource-own-namespace-only=true"),
         (ours("defaultServiceAccount"), json!("d"), "--managed-resource-default-service-account=d"),
+        (ours("rbac.serviceAccounts"), json!(["h"]), "--managed-resource-service-accounts=h,d"),
         (addon("permissionNamespaces"), json!(["e"]), "--addon-permission-namespaces=e"),
         (addon("signerNamespaces"), json!(["f"]), "--addon-signer-namespaces=f"),
         (capi("namespaces"), json!(["g"]), "--capi-provider-namespaces=g"),

@@ -66,10 +66,22 @@ fn with_a_default_account_a_manager_that_may_only_watch_applies_repairs_prunes_a
     site.assert_silent_after_restart();
 
     let unlisted = site.bundle("unlisted").metadata(naming("admin")).create(&[&site.config_map("unlisted")]);
-    unlisted.until_message(APPLY_FAILED, "cannot impersonate");
+    unlisted.until_message(APPLY_FAILED, "--managed-resource-service-accounts");
     bundle.delete();
     bundle.until_gone();
     assert!(!site.live(&kept).exists());
+}
+
+#[test]
+fn an_unlisted_account_is_refused_although_the_manager_may_impersonate_it() {
+    let site = Site::new().settings(json!({"rbac": {"serviceAccounts": ["listed"]}})).run();
+    let [listed, unlisted] = ["listed", "unlisted"].map(|name| {
+        grant(&site, name);
+        site.bundle(name).metadata(naming(name)).create(&[&site.config_map(name)])
+    });
+    unlisted.until_message(APPLY_FAILED, "--managed-resource-service-accounts");
+    listed.until_state(APPLIED);
+    assert!(!site.live(&site.config_map("unlisted")).exists());
 }
 
 #[test]

@@ -1,5 +1,10 @@
 {{- define "fleetwright.controller.managed-resource" -}}
 {{- $settings := index .Values.controllers "managed-resource" }}
+{{- $accounts := append ($settings.rbac.serviceAccounts | default list) $settings.defaultServiceAccount | compact | uniq }}
+{{- if not (has "*" $accounts) }}
+flags:
+  managed-resource-service-accounts: {{ toJson $accounts }}
+{{- end }}
 crds: [resources/resources.gardener.cloud_managedresources.yaml]
 roles:
   - namespaces: {{ toJson .Values.watchNamespaces }}
@@ -48,7 +53,7 @@ roles:
       - {{ set (omit . "verbs") "verbs" (list "list" "watch") | toJson }}
       {{- end }}
       {{- end }}
-  {{- with append ($settings.rbac.serviceAccounts | default list) $settings.defaultServiceAccount | compact | uniq }}
+  {{- with $accounts }}
   - suffix: accounts
     namespaces: {{ toJson $.Values.watchNamespaces }}
     rules:

@@ -2,17 +2,17 @@
 
 use clap::Args;
 use fleetwright_apply::json::text;
-use fleetwright_runtime::{Key, cluster::Namespaces, controller::Hub, options::listed_namespace};
+use fleetwright_runtime::{Key, cluster::Namespaces, controller::Hub, options::allowed_namespace};
 use serde_json::Value;
 
 #[derive(Args, Clone)]
 pub(crate) struct LimitFlags {
     /// Where a template may have roles bound, besides each cluster's own namespace [default: anywhere]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = listed_namespace)]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = allowed_namespace)]
     addon_permission_namespaces: Vec<String>,
 
     /// Where a template's signing CA may be [default: anywhere; with --cross-namespace-references=false, in --namespace]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = listed_namespace)]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = allowed_namespace)]
     addon_signer_namespaces: Vec<String>,
 }
 

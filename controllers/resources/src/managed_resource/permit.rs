@@ -23,6 +23,27 @@ pub(super) struct Limits {
     /// --trusted-namespaces [default: with the manager's rights]
     #[arg(long = "managed-resource-default-service-account", value_name = "NAME", value_parser = account_name)]
     default_service_account: Option<String>,
+
+    /// The only other ServiceAccounts that a bundle may name, unless it is in --trusted-namespaces [default: any]
+    #[arg(
+        long = "managed-resource-service-accounts", value_name = "NAMES", value_delimiter = ',',
+        value_parser = |text: &str| account_name(text.trim())
+    )]
+    service_accounts: Vec<String>,
+}
+
+impl Limits {
+    /// RBAC alone cannot see to this, since the roles of other controllers in this process may allow anything.
+    fn check_account(&self, name: &str) -> Result<(), String> {
+        let mut allowed = self.service_accounts.iter().chain(&self.default_service_account);
+        if self.service_accounts.is_empty() || allowed.any(|it| it == name) {
+            return Ok(());
+        }
+        Err(format!(
+            "ServiceAccount {name} is not in --managed-resource-service-accounts; name another in annotation \
+             {SERVICE_ACCOUNT}, or add it to the chart's rbac.serviceAccounts"
+        ))
+    }
 }
 
 pub(super) struct Permit<'a> {
@@ -44,6 +65,7 @@ impl Bundles {
             account_name(name).map_err(|rule| {
                 format!("the ManagedResource's annotation {SERVICE_ACCOUNT} is wrong: {rule}")
             })?;
+            limits.map_or(Ok(()), |limits| limits.check_account(name))?;
             self.target.cluster().rest().impersonating(namespace, name).map(Arc::new)
         });
         Permit {
@@ -56,7 +78,7 @@ impl Bundles {
 
     /// Otherwise a tenant could keep whatever another's bundle withdraws, just by listing it.
     pub(super) fn may_inherit(&self, heir: &Key, owner: &Key) -> bool {
-        let Limits { own_namespace_only, default_service_account } = &self.limits;
+        let Limits { own_namespace_only, default_service_account, .. } = &self.limits;
         (!own_namespace_only && default_service_account.is_none())
             || heir.namespace() == owner.namespace()
             || self.hub.guards.trusts(heir.namespace())
