@@ -1,5 +1,7 @@
 //! Reading and editing objects of any shape. Nothing here fails on an unexpected one.
 
+use std::collections::HashMap;
+
 pub use fleetwright_json::{REFUSAL, RESERVED_KEY, from_slice, from_str, from_yaml};
 use serde_json::{Map, Value};
 
@@ -11,6 +13,11 @@ pub fn text(value: &Value) -> &str {
 /// The items of a list, or none.
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The first item of each `name` in a list.
+pub fn by_name(list: &Value) -> HashMap<&Value, &Value> {
+    items(list).iter().rev().map(|item| (&item["name"], item)).collect()
 }
 
 /// The entries of a map, or none.

@@ -110,9 +110,9 @@ fn keep_if_unset(merged: &mut Value, live: &Value, path: &[&str]) {
 
 /// Calls `each` on every item of the list at `path` and the live item of the same name.
 fn with_namesakes(merged: &mut Value, live: &Value, path: &[&str], each: impl Fn(&mut Value, &Value)) {
+    let named = json::by_name(json::at(live, path));
     for item in json::items_mut(merged, path) {
-        if let Some(live) = json::items(json::at(live, path)).iter().find(|live| live["name"] == item["name"])
-        {
+        if let Some(live) = named.get(&item["name"]) {
             each(item, live);
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! The JSONPath crates follow RFC 9535, which is not kubectl's dialect.
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, collections::HashMap};
 
 use fleetwright_apply::json::{self, entries, items};
 use serde_json::Value;
@@ -77,8 +77,9 @@ impl Path {
 
     /// Gives what it selects in `manifest` the live value, or removes it if there is none.
     pub(super) fn keep_live(&self, manifest: &mut Value, live: &Value) {
+        let mut indexes = Indexes::new();
         for places in self.places(manifest) {
-            if let Some(value) = counterpart(&places, manifest, live) {
+            if let Some(value) = counterpart(&places, manifest, live, &mut indexes) {
                 put(manifest, &places, value);
             }
         }
@@ -144,8 +145,16 @@ fn compare(one: &Value, other: &Value) -> Option<Ordering> {
     }
 }
 
+/// The items of each live list by name, under that list's address.
+type Indexes<'a> = HashMap<*const Value, HashMap<&'a Value, &'a Value>>;
+
 /// Items are matched by name where they have one. `None` within an item that is new.
-fn counterpart<'a>(places: &[Place], mut manifest: &Value, mut live: &'a Value) -> Option<&'a Value> {
+fn counterpart<'a>(
+    places: &[Place],
+    mut manifest: &Value,
+    mut live: &'a Value,
+    indexes: &mut Indexes<'a>,
+) -> Option<&'a Value> {
     for (depth, place) in places.iter().enumerate() {
         match place {
             Place::Key(key) => (manifest, live) = (&manifest[key], &live[key]),
@@ -153,7 +162,7 @@ fn counterpart<'a>(places: &[Place], mut manifest: &Value, mut live: &'a Value) 
                 manifest = &manifest[index];
                 let found = match &manifest["name"] {
                     Value::Null => live.get(index),
-                    name => items(live).iter().find(|item| item["name"] == *name),
+                    name => indexes.entry(live).or_insert_with(|| json::by_name(live)).get(name).copied(),
                 };
                 live = found.or((depth + 1 == places.len()).then_some(&Value::Null))?;
             }
