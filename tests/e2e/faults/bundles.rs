@@ -70,6 +70,7 @@ impl Scenario for Bundles {
 
     const CONTROLLERS: &[&str] = &["managed-resource"];
     const CRDS: &[&str] = &["managedresources.resources.gardener.cloud"];
+    const OUTLIVES_CRDS: bool = true;
 
     fn set_up(world: &mut World) -> Self {
         world.hub.create_namespace(NAMESPACE).unwrap();

@@ -105,12 +105,17 @@ impl<S: Scenario> Rig<S> {
     /// `kubectl delete crd` deletes its objects, which the manager must let go of.
     pub(super) fn delete_crd(&mut self, crd: &str) {
         self.pass_stage(0);
+        let mark = self.world.proxy.mark();
         self.crds().delete(crd).unwrap();
         self.until_missed(crd);
         install_crd(self.world.hub, crd);
-        let empty = self.reference[2].snapshot.clone();
-        self.stage(None, Plan::new(), Some(&empty));
+        if !S::OUTLIVES_CRDS {
+            let empty = self.reference[2].snapshot.clone();
+            self.stage(None, Plan::new(), Some(&empty));
+        }
         self.pass_stage(0);
+        let is_spared = !S::OUTLIVES_CRDS || self.deleted(mark).is_empty();
+        assert!(is_spared, "{}\nthe deletion of a CRD caused deletes", self.account(mark));
         self.pass_stage(2);
     }
 

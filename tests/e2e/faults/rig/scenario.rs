@@ -17,6 +17,8 @@ pub trait Scenario: Sized {
     const CONTROLLERS: &[&str];
     /// Those of our CRDs that it needs, the one that users write first.
     const CRDS: &[&str];
+    /// Whether what the manager has made stays when such a CRD is deleted.
+    const OUTLIVES_CRDS: bool = false;
     /// kube-controller-manager's controllers on the hub.
     const KUBE_CONTROLLERS: &[&str] = &["garbagecollector"];
     /// Patterns for text that differs from run to run, beyond times, UIDs, keys and tokens.

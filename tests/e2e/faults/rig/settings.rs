@@ -38,6 +38,10 @@ impl Settings {
         }
     }
 
+    pub fn names_trials(&self) -> bool {
+        self.trials.is_some()
+    }
+
     pub fn includes(&self, trial: &str) -> bool {
         self.trials.as_ref().is_none_or(|trials| trials.split(',').any(|name| name == trial))
     }

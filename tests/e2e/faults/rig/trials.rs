@@ -14,7 +14,7 @@ pub fn withstands_faults<S: Scenario>() {
     let (began, mut rig) = (Instant::now(), Rig::<S>::start());
     rig.record_reference();
     let (writes, stride) = (rig.write_counts(), rig.settings.stride);
-    let is_thorough = super::is_thorough();
+    let has_time = super::is_thorough() || rig.settings.names_trials();
     report::<S>(&format!("undisturbed: {writes:?} writes to create, update and delete"), began);
 
     rig.trial("kills", |random| plans::kills(writes, stride, random), |rig, plans, _| rig.run(plans));
@@ -42,19 +42,19 @@ pub fn withstands_faults<S: Scenario>() {
     );
     rig.trial("own", |_| vec![()], |rig, (), _| S::own_mishaps(rig));
     // CI leaves out most of what is slow: an API server's start, the manager's deadline, a CRD's deletion.
-    if is_thorough || S::CONTROLLERS[0] == "managed-resource" {
+    if has_time || S::CONTROLLERS[0] == "managed-resource" {
         rig.trial(
             "restart",
             |_| vec![(); 2],
             |rig, (), random| rig.run(plans::once(Blow::RestartServers, writes, random)),
         );
     }
-    if is_thorough {
+    if has_time {
         rig.settings.patience += Duration::from_secs(70);
         rig.trial("hang", |random| vec![plans::hang(writes, random)], |rig, plans, _| rig.run(plans));
     }
     rig.trial("crd-lost", |_| S::CRDS.to_vec(), |rig, crd, _| rig.lose_crd(crd));
-    if is_thorough {
+    if has_time {
         rig.trial("crd-deleted", |_| S::CRDS.to_vec(), |rig, crd, _| rig.delete_crd(crd));
     }
     rig.replicas.kill();
