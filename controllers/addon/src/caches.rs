@@ -34,6 +34,9 @@ use crate::{
 /// Planning takes time in proportion to the fleet. So changes to installs are gathered for this long
 /// per install, which keeps the cost of a whole rollout linear.
 const PAUSE_PER_INSTALL: Duration = Duration::from_micros(40);
+/// And this much longer for each install that waits for its pass: whom a new plan admits would only
+/// queue up behind those. A pass that writes takes far longer, so the workers do not run dry.
+const PAUSE_PER_WAITING_INSTALL: Duration = Duration::from_micros(250);
 
 pub(crate) struct Caches {
     pub(crate) addons: Cache<Addon>,
@@ -94,7 +97,10 @@ impl Wiring {
     }
 
     fn replan_soon(&self, addon: &Key) {
-        self.addons.queue.add_after(addon, PAUSE_PER_INSTALL * self.install_count.load(Ordering::Relaxed));
+        let waiting = u32::try_from(self.installs.queue.waiting()).unwrap_or(u32::MAX);
+        let pause = PAUSE_PER_INSTALL * self.install_count.load(Ordering::Relaxed)
+            + PAUSE_PER_WAITING_INSTALL * waiting;
+        self.addons.queue.add_after(addon, pause);
     }
 
     pub(crate) fn installs_of(&self, addon: &str) -> Vec<Key> {

@@ -117,6 +117,11 @@ impl Queue {
         self.0.stats.controller
     }
 
+    /// How many keys wait for a worker. Those that only have a timer do not count.
+    pub fn waiting(&self) -> usize {
+        self.0.state.lock().waiting.len()
+    }
+
     /// Timers do not count.
     pub(crate) fn is_idle(&self) -> bool {
         let state = self.0.state.lock();
@@ -264,7 +269,10 @@ mod tests {
         let queue = Queue::new("test");
         ["a", "b", "c", "a"].into_iter().for_each(|name| queue.add(&key(name), Priority::Backlog));
         ["d", "c"].into_iter().for_each(|name| queue.add(&key(name), Priority::Fresh));
+        queue.add_after(&key("later"), LONGEST_RETRY);
+        assert_eq!(queue.waiting(), 4);
         assert_eq!(drain(&queue), ["d", "c", "a", "b"]);
+        assert_eq!(queue.waiting(), 0);
     }
 
     #[tokio::test]
