@@ -1,6 +1,8 @@
 //! The other tests trust the testbed's counts and faults, so those are checked too.
 
-use fleetwright_testbed::{Cost, Proxy, Verdict, Webhook, eventually};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use fleetwright_testbed::{Answer, Authority, Cost, Proxy, Verdict, WebServer, Webhook, eventually};
 use serde_json::json;
 
 use crate::support::{fresh_namespace, hub};
@@ -34,6 +36,25 @@ fn a_service_account_has_no_rights_of_its_own() {
     let client = hub().service_account(&namespace, "nobody").unwrap().client().unwrap();
 
     assert_eq!(client.resource("v1", "Secret").list().unwrap_err().code, 403);
+}
+
+#[test]
+fn the_client_waits_for_a_cache_that_is_rebuilt_and_reports_any_other_429() {
+    let authority = Authority::new().unwrap();
+    let server = WebServer::start(&authority).unwrap();
+    let refusal = |message| Answer::json(429, &json!({"message": message}));
+    let attempts = AtomicUsize::new(0);
+    server.route("/rebuilt", move |_| match attempts.fetch_add(1, Ordering::Relaxed) {
+        0 | 1 => refusal("storage is (re)initializing"),
+        attempt => Answer::json(200, &json!(attempt)),
+    });
+    server.put("/busy", refusal("too many requests"));
+    let client =
+        hub().admin().with_token("any").via(server.address()).trusting(authority.pem()).client().unwrap();
+
+    assert_eq!(client.get("/rebuilt").unwrap(), 2);
+    assert_eq!(client.get("/busy").unwrap_err().code, 429);
+    assert_eq!(server.visits().len(), 4);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use ureq::{Agent, Body, BodyReader};
 
 use crate::access::{Access, Credential};
 use crate::resource::Resource;
-use crate::wait::PATIENCE;
+use crate::wait::{PATIENCE, wait_until};
 
 pub(crate) const JSON: &str = "application/json";
 
@@ -28,6 +28,10 @@ pub struct ApiError {
 impl ApiError {
     fn no_answer(cause: impl fmt::Display) -> Self {
         Self { code: 0, message: cause.to_string() }
+    }
+
+    fn is_cache_rebuilding(&self) -> bool {
+        self.code == 429 && self.message.contains("storage is (re)initializing")
     }
 }
 
@@ -139,6 +143,7 @@ impl Client {
         Ok(Watch(BufReader::new(self.send("GET", path, JSON, &Value::Null)?.into_reader()).lines()))
     }
 
+    /// Waits while the server rebuilds the cache of a kind, as it does after every change to a CRD.
     pub(crate) fn send(
         &self,
         method: &str,
@@ -147,6 +152,20 @@ impl Client {
         body: &Value,
     ) -> Result<Body, ApiError> {
         crate::leaks::search_after_this_test();
+        let attempt = || match self.send_once(method, path, content_type, body) {
+            Err(error) if error.is_cache_rebuilding() => Err(error),
+            answer => Ok(answer),
+        };
+        wait_until("the server's cache is ready", PATIENCE, attempt).map_err(ApiError::no_answer)?
+    }
+
+    fn send_once(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: &Value,
+    ) -> Result<Body, ApiError> {
         let mut url = format!("{}{path}", self.server);
         if matches!(method, "POST" | "PUT" | "PATCH") {
             let separator = if path.contains('?') { '&' } else { '?' };
