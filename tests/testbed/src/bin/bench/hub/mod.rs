@@ -24,6 +24,8 @@ use crate::subject::{Contest, Subject};
 use crate::workers::in_parallel;
 use crate::{Common, addons, bundles, cluster_info, providers, seconds};
 
+const CONVERSIONS: &str = "fleetwright_conversions_total";
+
 #[derive(Args)]
 #[group(id = "hub-workload")]
 pub struct Settings {
@@ -136,7 +138,7 @@ impl Trial<'_> {
         meter.last_row()?.figures.extend(figures);
 
         self.await_conversions(meter, "The API server's conversions end")?;
-        meter.rest("At rest", self.subject, self.settings.pause)?;
+        self.rest(meter, "At rest", self.settings.pause)?;
         self.restart(meter)?;
         if !self.settings.churn.is_zero() {
             let floors = meter.floors.take();
@@ -191,9 +193,17 @@ impl Trial<'_> {
         })
     }
 
+    /// Every five minutes the API server compares its caches with etcd, and converts every add-on for that.
+    fn rest(&self, meter: &mut Meter, phase: &str, window: Duration) -> Result<()> {
+        let before = self.subject.metric(CONVERSIONS)?;
+        meter.rest(phase, self.subject, window)?;
+        meter.last_row()?.figures.insert("conversions", self.subject.metric(CONVERSIONS)? - before);
+        Ok(())
+    }
+
     /// For its cache of the add-ons' older version, the API server converts one change at a time, and falls behind.
     fn await_conversions(&self, meter: &mut Meter, phase: &str) -> Result<()> {
-        let count = || self.subject.metric("fleetwright_conversions_total");
+        let count = || self.subject.metric(CONVERSIONS);
         let (start, began, first) = (meter.start(phase, Some(self.subject.id()?))?, Instant::now(), count()?);
         let (mut last, mut end) = (first, began);
         while end.elapsed() < self.settings.pause / 16 {
@@ -226,6 +236,6 @@ impl Trial<'_> {
         row.figures
             .insert("ms until every controller runs, with full caches", running.as_secs_f64() * 1000.0);
         self.await_conversions(meter, "The conversions that the restart has caused end")?;
-        meter.rest("At rest after the restart", self.subject, self.settings.pause / 2)
+        self.rest(meter, "At rest after the restart", self.settings.pause / 2)
     }
 }
