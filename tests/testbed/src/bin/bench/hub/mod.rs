@@ -193,7 +193,7 @@ impl Trial<'_> {
         })
     }
 
-    /// Every five minutes the API server compares its caches with etcd, and converts every add-on for that.
+    /// Every few minutes the API server compares its caches with etcd, and converts every add-on for that.
     fn rest(&self, meter: &mut Meter, phase: &str, window: Duration) -> Result<()> {
         let before = self.subject.metric(CONVERSIONS)?;
         meter.rest(phase, self.subject, window)?;
