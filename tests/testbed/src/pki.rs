@@ -90,7 +90,12 @@ impl Requested {
 
 impl Authority {
     pub fn new() -> Result<Self> {
+        Self::ending(CertificateParams::default().not_after.into())
+    }
+
+    pub fn ending(end: SystemTime) -> Result<Self> {
         let mut params = named("fleetwright-testbed", &[])?;
+        params.not_after = end.into();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
         let key = KeyPair::generate()?;

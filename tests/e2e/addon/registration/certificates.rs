@@ -1,5 +1,10 @@
 //! Approval and signing.
 
+use std::time::{Duration, SystemTime};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use fleetwright_testbed::Authority;
+
 use super::*;
 
 const APPROVED: State = State("Approved", "True", "AutoApprovedByHubCSRApprovingController");
@@ -56,6 +61,30 @@ fn no_cluster_gets_anothers_certificate_and_each_refusal_is_explained_once() {
         let events = hub().client().get(&path).unwrap();
         assert_eq!(items(&events["items"]).iter().map(|event| &event["count"]).collect::<Vec<_>>(), [1]);
     }
+}
+
+#[test]
+fn an_expired_ca_signs_nothing_and_one_near_its_end_signs_only_until_then() {
+    let (addon, hour) = (Addon::new(), Duration::from_secs(3600));
+    let ca_ending = |end| {
+        let ca = Authority::ending(end).unwrap();
+        signing_ca(&addon.name, "ca")
+            .with(json!({"stringData": {"tls.crt": ca.pem(), "tls.key": ca.key_pem()}}))
+    };
+    let secret = create(&ca_ending(SystemTime::now() - hour));
+    install(&addon, &["c1"], &[custom_signer(json!({"signingCA": {"namespace": addon.name, "name": "ca"}}))]);
+
+    let filed = Klusterlet::new(&addon, "c1").ask_as_told(CUSTOM_SIGNER);
+    filed.csr.until_warning("has expired; renew it");
+    assert_eq!(filed.csr.get()["status"]["certificate"], Value::Null);
+
+    let end = SystemTime::now() + hour;
+    secret.edit(ca_ending(end));
+    filed.until_issued();
+    let issued = BASE64_STANDARD.decode(filed.csr.get()["status"]["certificate"].as_str().unwrap()).unwrap();
+    let (_, issued) = x509_parser::pem::parse_x509_pem(&issued).unwrap();
+    let expected = time::OffsetDateTime::from(end).unix_timestamp();
+    assert_eq!(issued.parse_x509().unwrap().validity().not_after.timestamp(), expected);
 }
 
 #[test]
